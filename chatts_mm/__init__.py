@@ -1,0 +1,1 @@
+"""A conversational time-series model."""

@@ -1,0 +1,1 @@
+"""The language model with series spliced among its text."""

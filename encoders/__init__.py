@@ -1,0 +1,1 @@
+"""Networks that read series and sentences. Nothing here imports the rest of the package."""

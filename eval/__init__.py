@@ -1,0 +1,1 @@
+"""Evaluation suites, their metrics and their baselines."""
