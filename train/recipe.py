@@ -1,0 +1,59 @@
+"""Recipes: the settings of a training run, read from TOML."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from chatts_mm.errors import InputError
+
+RECIPES = Path(__file__).parent / "recipes"
+
+
+@dataclass(frozen=True)
+class Stage:
+    steps: int = 0
+    """With no steps, the stage is skipped and its weights come from `start`."""
+    learning_rate: float = 1e-3
+    save_steps: int = 100
+    compile: bool = False
+    """Use torch.compile, which needs a C++ compiler."""
+
+
+@dataclass(frozen=True)
+class EncoderStage(Stage):
+    batch_points: int = 32768
+    shape: dict[str, int] = field(default_factory=dict)
+    """Fields of `EncoderConfig`."""
+
+
+@dataclass(frozen=True)
+class AlignStage(Stage):
+    row_tokens: int = 512
+    batch_rows: int = 4
+    lora_rank: int = 16
+    mix: dict[str, float] = field(default_factory=dict)
+    """How often each data set is drawn."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    backbone: str
+    encoder: EncoderStage
+    align: AlignStage
+    seed: int = 0
+    start: str | None = None
+    """A checkpoint to continue from: "bundled", a folder or a hub name."""
+
+
+def load_recipe(name: str) -> Recipe:
+    """A packaged recipe by name, or a TOML file by path."""
+    packaged = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
+    path = packaged.get(name, Path(name))
+    if not path.is_file():
+        raise InputError(f"There is no recipe {name!r}. Give a TOML file or one of: {', '.join(packaged)}.")
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8"))
+        stages = EncoderStage(**table.pop("encoder", {})), AlignStage(**table.pop("align", {}))
+        return Recipe(encoder=stages[0], align=stages[1], **table)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{path} is not a valid recipe: {error}") from error
