@@ -1,0 +1,71 @@
+"""A frozen sentence encoder."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Embed = Callable[[Sequence[str]], NDArray[np.float32]]
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+BATCH_SIZE = 64
+MAX_TOKENS = 256
+
+
+class SentenceEncoder:
+    """Turns texts into unit vectors by mean pooling. Neither torch nor the model is loaded until the first call."""
+
+    def __init__(self, model: str = DEFAULT_MODEL) -> None:
+        self.model = model
+
+    def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """One row for each text."""
+        _, network = self._loaded
+        vectors = np.empty((len(texts), network.config.hidden_size), dtype=np.float32)
+        for start in range(0, len(texts), BATCH_SIZE):
+            vectors[start : start + BATCH_SIZE] = self._encode(texts[start : start + BATCH_SIZE])
+        return vectors
+
+    def _encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        import torch
+
+        tokenizer, network = self._loaded
+        batch = tokenizer(list(texts), padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
+        with torch.inference_mode():
+            summed = (network(**batch).last_hidden_state * batch["attention_mask"].unsqueeze(-1)).sum(dim=1)
+            return torch.nn.functional.normalize(summed.float(), dim=-1).numpy()
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        """The tokenizer and network. The hub is asked only when they are not on disk."""
+        with _quiet():
+            try:
+                return self._load(local_files_only=True)
+            except OSError:
+                return self._load(local_files_only=False)
+
+    def _load(self, *, local_files_only: bool) -> tuple[Any, Any]:
+        from transformers import AutoModel, AutoTokenizer
+
+        network = AutoModel.from_pretrained(self.model, local_files_only=local_files_only)
+        tokenizer = AutoTokenizer.from_pretrained(self.model, local_files_only=local_files_only)
+        return tokenizer, network.eval().requires_grad_(False)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide the progress bars and warnings of transformers, then put its settings back."""
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
