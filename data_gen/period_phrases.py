@@ -5,15 +5,20 @@ from calendar import day_name, month_name
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
+from chatts_mm.data_gen.period_phrases_rows import (
+    OVER,
+    Phrase,
+    count_text,
+    pick,
+    position_phrase,
+    range_phrase,
+    rows_phrase,
+)
 from chatts_mm.measure.periods_spans import DAY, HOUR, LENGTHS, Timeline, floor, shift
 from chatts_mm.series import Series
 
-Phrase = tuple[str, str]  # The prepositions that suit some words, separated by "|", and the words.
-
 _IN = "in|in|in|in|during|for|throughout"
 _ON = "on|on|on|on|for|during"
-_OVER = "in|in|over|over|during|for|across"
-_COUNTS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six", 7: "seven", 10: "ten", 12: "twelve", 30: "thirty"}
 _RECENT = {
     "second": (10, 30, 45, 60, 90),
     "minute": (2, 5, 10, 15, 20, 30, 45, 60, 90),
@@ -28,61 +33,8 @@ _ORDINALS = ("first", "second", "third", "fourth")
 _HOLIDAYS = {(12, 25): "Christmas Day", (12, 24): "Christmas Eve", (1, 1): "New Year's Day", (10, 31): "Halloween"}
 
 
-def _pick(rng: random.Random, options: str) -> str:
-    return rng.choice(options.split("|"))
-
-
-def _count(rng: random.Random, count: int) -> str:
-    return _COUNTS[count] if count in _COUNTS and rng.random() < 0.3 else str(count)
-
-
 def _nth(number: int) -> str:
     return f"{number}{'th' if 10 < number % 100 < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
-
-
-def _range(rng: random.Random, first: object, last: object) -> Phrase:
-    if rng.random() < 0.4:
-        return "between", f"{first} and {last}"
-    return "from", f"{first} {_pick(rng, 'to|to|to|to|to|through|until|-')} {last}"
-
-
-def _position(rng: random.Random, length: int) -> Phrase:
-    """A part of the data that needs no times."""
-    kind = rng.random()
-    if kind < 0.45 or length < 10:
-        count = rng.choice(
-            [count for count in (2, 3, 5, 10, 12, 20, 25, 30, 50, 100, 200, 500) if count < length] or [1]
-        )
-        noun = _pick(rng, "points|points|rows|samples|readings|values|observations|data points|steps")
-        return _OVER, f"the {_pick(rng, 'last|last|last|first|first|final|most recent')} {_count(rng, count)} {noun}"
-    tail = _pick(rng, "|| of the data| of the series| of the file")
-    if kind < 0.75:
-        part = _pick(rng, "first half|second half|first half|second half|last third|first third|middle third|last 10%")
-        return _OVER, f"the {part}{tail}"
-    if kind < 0.88:
-        return "at|near|towards", f"the {_pick(rng, 'end|end|start|beginning')}{tail}"
-    return "in|over|across|for", f"the {_pick(rng, 'whole|entire|full')} {_pick(rng, 'file|series|dataset|period')}"
-
-
-def _rows(rng: random.Random, length: int, *, bare: bool, instant: bool) -> Phrase:
-    noun = _pick(rng, "row|row|point|point|position|index|sample|step")
-    if instant:
-        if rng.random() < 0.12:
-            return "at", f"the {_pick(rng, 'first|last|final')} {_pick(rng, 'point|row|sample|reading')}"
-        return "at", f"{noun} {rng.randrange(length)}"
-    if length < 4 or rng.random() < 0.45:
-        return _position(rng, length)
-    grain = 10 if length > 60 and rng.random() < 0.7 else 1
-    first, last = sorted(rng.sample(range(0, length, grain), 2))
-    plural = "indices" if noun == "index" else f"{noun}s"
-    kind = rng.random()
-    if kind < 0.4 or bare:
-        return "in|for|over|across", f"{plural} {first}{_pick(rng, ' to | to |-| through ')}{last}"
-    if kind < 0.6:
-        return _range(rng, f"{noun} {first}", rng.choice([last, f"{noun} {last}"]))
-    if kind < 0.72 and last < 1900:
-        return _range(rng, first, last)
-    return rng.choice([("after|since|around", f"{noun} {first}"), ("before|up to|until", f"{noun} {last}")])
 
 
 class _Writer:
@@ -97,7 +49,7 @@ class _Writer:
         self.with_year = rng.random() < (0.3 if self.extent < 330 * DAY else 1)
 
     def pick(self, options: str) -> str:
-        return _pick(self.rng, options)
+        return pick(self.rng, options)
 
     def suits(self, unit: str, times: float = 1.5) -> bool:
         """Whether points are at most a unit apart and span several."""
@@ -141,7 +93,11 @@ class _Writer:
         if kind < 0.15 and self.suits("year", 20):
             return _IN, f"the {year // 10 * 10}s"
         if kind < 0.3 and year < self.later.year:
-            return _range(self.rng, year, self.later.year) if kind < 0.25 else ("in|over", f"{year}-{self.later.year}")
+            return (
+                range_phrase(self.rng, year, self.later.year)
+                if kind < 0.25
+                else ("in|over", f"{year}-{self.later.year}")
+            )
         return _IN, f"the year {year}" if kind > 0.96 else str(year)
 
     def month(self) -> Phrase | None:
@@ -150,7 +106,9 @@ class _Writer:
         end = min(self.later, shift(self.time, self.rng.randint(1, 8), "month"))
         if self.rng.random() < 0.25 and floor(end, "month") > self.time:
             shared = end.year == self.time.year and self.style >= 0.06 and self.rng.random() < 0.7
-            return _range(self.rng, (self.month_word if shared else self.month_text)(self.time), self.month_text(end))
+            return range_phrase(
+                self.rng, (self.month_word if shared else self.month_text)(self.time), self.month_text(end)
+            )
         return _IN, self.month_text(self.time)
 
     def part_of_year(self) -> Phrase | None:
@@ -192,7 +150,7 @@ class _Writer:
                 month, year = self.month_word(time), f" {time.year}" * self.with_year
                 days = f"{time.day}{self.pick('-| to ')}{end.day}"
                 return "from|for|over", self.pick(f"{days} {month}{year}|{month} {days}{year}")
-            return _range(self.rng, self.date_text(time), self.date_text(end))
+            return range_phrase(self.rng, self.date_text(time), self.date_text(end))
         if holiday := _HOLIDAYS.get((time.month, time.day)):
             return "on", holiday + f" {time.year}" * self.with_year
         if kind > 0.8 and self.extent < 27 * DAY:
@@ -207,10 +165,10 @@ class _Writer:
         count, edge = self.rng.choice(counts), self.pick("last|last|last|last|past|past|first|first|final|most recent")
         tail = self.pick("||||||| of the data| of the file")
         if count == 1:
-            return _OVER, f"the {edge} {unit}{tail}"
+            return OVER, f"the {edge} {unit}{tail}"
         if unit == "hour" and edge in ("last", "past") and self.style < 0.15:
-            return _OVER, f"the {edge} {count}h"
-        return _OVER, f"{'the ' * (self.style > 0.15)}{edge} {_count(self.rng, count)} {unit}s{tail}"
+            return OVER, f"the {edge} {count}h"
+        return OVER, f"{'the ' * (self.style > 0.15)}{edge} {count_text(self.rng, count)} {unit}s{tail}"
 
     def relative(self) -> Phrase | None:
         unit = self.rng.choice([unit for unit in ("day", "week", "month", "year") if self.suits(unit, 2)] or [""])
@@ -233,8 +191,8 @@ class _Writer:
         if self.bare or not units:
             return None
         unit = self.rng.choice(units)
-        start, words = floor(self.time, unit), "since|since|since|until|up to|through"
-        words += "|before|before|prior to" * (start > self.timeline.first)
+        start, words = floor(self.time, unit), "since|since|since"
+        words += "|before|before|prior to|until|up to|through" * (start > self.timeline.first)
         words += "|after|after|after" * (shift(start, 1, unit) <= self.timeline.last)
         return words, writers[unit](self.time)
 
@@ -278,7 +236,7 @@ class _Writer:
         grain = HOUR if self.extent > 6 * HOUR else timedelta(minutes=5 if self.extent > HOUR / 2 else 1)
         start = self.time - (self.time - datetime.min) % grain
         end = start + grain * self.rng.randint(1, 8)
-        word, clocks = _range(self.rng, self.clock_text(start), self.clock_text(end))
+        word, clocks = range_phrase(self.rng, self.clock_text(start), self.clock_text(end))
         if self.one_day() or self.rng.random() < 0.4:
             return word, clocks
         if self.rng.random() < 0.7:
@@ -286,7 +244,7 @@ class _Writer:
         return "on", f"{self.date_text(start)} {word} {clocks}"
 
     def position(self) -> Phrase:
-        return _position(self.rng, len(self.timeline.ticks))
+        return position_phrase(self.rng, len(self.timeline.ticks))
 
     def instant(self) -> Phrase:
         time = self.rng.choice([self.time, self.later])
@@ -331,9 +289,9 @@ def _timed(rng: random.Random, timeline: Timeline, *, bare: bool, instant: bool)
 def period_phrase(rng: random.Random, series: Series, *, bare: bool = False, instant: bool = False) -> str:
     """A phrase for a period that the series covers: "in March", or if `bare`, "March". An `instant` picks one point."""
     if series.times is None or series.wall is None:
-        prepositions, words = _rows(rng, len(series), bare=bare, instant=instant)
+        prepositions, words = rows_phrase(rng, len(series), bare=bare, instant=instant)
     else:
         prepositions, words = _timed(rng, Timeline(series.times, series.wall), bare=bare, instant=instant)
     if not bare:
-        return f"{_pick(rng, prepositions)} {words}".strip()
+        return f"{pick(rng, prepositions)} {words}".strip()
     return words.replace(" and ", " to ") if prepositions == "between" else words

@@ -148,7 +148,7 @@ def _relative(words: str, unit: str | None, values: Floats) -> float | None:
     """A level set by the series itself: "the median", "twice the average", "2 sigma below the mean"."""
     text = _in_digits(words).lower()
     text = re.sub(rf"(?:{_SIGMAS})$", r"\g<0> above mean", text) if re.search(r"\d", text) else text
-    if not (own := _own_level(text, values)):
+    if re.search(r"\d ?min$", text) or not (own := _own_level(text, values)):
         return None
     level, before = own[0], re.sub(r"\b(?:the|its|their|overall)\b", "", own[1]).strip(" #")
     if before and not re.search(r"\d", before) and not re.fullmatch(r"(?:above|below|over|under|than|at|to)", before):
@@ -158,8 +158,6 @@ def _relative(words: str, unit: str | None, values: Floats) -> float | None:
         offset = re.fullmatch(r"(.*?) ?(?:(above|over|more than|higher than)|below|under|less than|lower than)", rest)
         if re.fullmatch(rf"(?:x|times|of|(?:{_PERCENT})(?: of)?)?", rest):
             level *= value / 100 if re.match(_PERCENT, rest) else value
-        elif not offset and re.search("min", text[len(own[1]) :]):
-            return None
         elif not offset:
             raise InputError(f'"{words}" was not understood as a level. Give a number, or say "twice the average".')
         else:
@@ -215,7 +213,7 @@ def _in_unit(value: float, given: str, unit: str, words: str) -> float:
     names = given.split()
     spellings = (" ".join(names[:count]) for count in range(len(names), 0, -1))
     source = next(filter(is_unit, spellings), None)
-    if source is None or re.search(rf"(?i)\b{re.escape(source.removesuffix('s'))}s?\b", unit) and not is_unit(unit):
+    if source is None or (re.search(rf"(?i)\b{re.escape(source.removesuffix('s'))}s?\b", unit) and not is_unit(unit)):
         return value
     for target in (unit, re.sub(r"(?:/| per ).*|(?<=b)ps$", "", unit)):
         if convertible(source, target):

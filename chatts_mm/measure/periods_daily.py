@@ -33,6 +33,7 @@ WINDOW = (
     rf"(?:(?:from )?{CLOCK} to {CLOCK}|after {CLOCK} (?:and |but )?before {CLOCK}"
     rf"|(?:(?:after|before|until|to|around) )?{CLOCK}(?: hour)?|{DAY_PART})"
 )
+OPEN_CLOCK = rf"(?:after|before|until) {CLOCK}"
 _DAY_SET = rf"(?:every )?(?:(?:from )?{WEEKDAY} to (?:every )?{WEEKDAY}|{WEEKDAY}|weekend(?: day)?|weekday)"
 DAYS = rf"{_DAY_SET}(?: (?:and )?{_DAY_SET})*"
 WORKING_DAYS = frozenset(range(5))
@@ -60,9 +61,10 @@ class Window:
         since = (timeline.ticks - self.start // TICK) % (DAY // TICK)
         if not self.instant:
             return since < (self.end - self.start) // TICK
-        inside = since < max(self.end - self.start, min(timeline.step, HOUR)) // TICK
+        inside: Mask = since < max(self.end - self.start, min(timeline.step, HOUR)) // TICK
         days = (timeline.ticks - self.start // TICK) // (DAY // TICK)
-        return inside & np.append(True, ~inside[:-1] | (np.diff(days) > 0) | (np.diff(timeline.ticks) == 0))
+        inside[1:] &= ~inside[:-1] | (np.diff(days) > 0) | (np.diff(timeline.ticks) == 0)
+        return inside
 
 
 def _time(clock: str) -> timedelta:

@@ -8,7 +8,19 @@ import pandas as pd
 
 from chatts_mm.errors import InputError
 from chatts_mm.measure.periods_calendar import calendar_name
-from chatts_mm.measure.periods_spans import DAY, LENGTHS, MONTHS_IN, TICK, UNIT, Span, Timeline, floor, shift, whole
+from chatts_mm.measure.periods_spans import (
+    DAY,
+    LENGTHS,
+    MONTHS_IN,
+    TICK,
+    UNIT,
+    Span,
+    Timeline,
+    floor,
+    join_ends,
+    shift,
+    whole,
+)
 from chatts_mm.measure.periods_words import NUMBER
 
 _DAYS = {"today": 0, "yesterday": -1, "tomorrow": 1, "day before yesterday": -2}
@@ -61,7 +73,7 @@ def _last_complete(timeline: Timeline, unit: str) -> Span:
 
 
 def _one_unit(which: str, unit: str, timeline: Timeline) -> Span:
-    """ "Last month", "the final day", "this week" and the like."""
+    """One unit, as in "last month", "the final day" or "this week"."""
     if which in ("this", "current", "next"):
         return _from_data(whole(timeline.last, unit, which == "next"), timeline)
     if which in ("last", "previous") and LENGTHS.get(unit, 7 * DAY) > DAY:
@@ -72,17 +84,17 @@ def _one_unit(which: str, unit: str, timeline: Timeline) -> Span:
 
 
 def _last_named(which: str, text: str, timeline: Timeline) -> Span | None:
-    """ "Last Friday", "this summer", "the first weekend" and the like."""
+    """One occurrence, as in "last Friday", "this summer" or "the first weekend"."""
     named = calendar_name("sat" if text == "weekend" else text, timeline)
-    if named is None or named.cycle is None or text[0] == "#":
+    if named is None or (cycle := named.cycle) is None or text[0] == "#":
         return None
     named = named.map(weekend_of) if text == "weekend" else named
     if which == "this":
-        span = named.at(floor(timeline.last, named.cycle))
+        span = named.at(floor(timeline.last, cycle))
     elif which == "#1":
         span = next(filter(timeline.holds, named.occurrences(timeline.first, timeline.last)), None)
     else:
-        spans = named.occurrences(timeline.last, shift(timeline.first, -1, named.cycle))
+        spans = named.occurrences(timeline.last, shift(timeline.first, -1, cycle))
         over = timeline.completes if text == "weekend" else lambda span: span.end <= timeline.last
         span = next(filter(timeline.holds if which == "final" else over, spans), None)
     return _from_data(span, timeline) if span and which in ("this", "last", "past") else span
@@ -105,10 +117,11 @@ def from_data_ends(text: str, timeline: Timeline) -> Span | None:
         return Span(shift(span.end, -int(found[1] or 1), found[2]), span.end)
     if found := re.fullmatch(rf"(#1|last|final|past|previous|this|current|next) ({UNIT})", text):
         return _one_unit(found[1], found[2], timeline)
-    if found := re.fullmatch(rf"(?:so far )?(?:this )?({UNIT})(?: to date| so far|(?<=so far this \1))?", text):
-        if "so far" in text or "to date" in text:
-            return Span(floor(timeline.last, found[1]), timeline.last + TICK, name=_to_date(found[1], timeline))
-        return None
+    if found := re.fullmatch(rf"(?:this )?({UNIT}) (?:to date|so far)|so far this ({UNIT})", text):
+        start = floor(timeline.last, found[1] or found[2])
+        return Span(start, timeline.last + TICK, name=join_ends(timeline.show(start), timeline.show(timeline.last)))
+    if found := re.fullmatch(rf"(#1|last|final|past) (?:few|several) ({UNIT})", text):
+        return _edge(timeline, 3, found[2], leading=found[1] == "#1").noting('"A few" is taken as 3.')
     if found := re.fullmatch(rf"(\d+) ({UNIT}) ago", text):
         if LENGTHS.get(found[2], DAY) < DAY:
             moment = shift(timeline.last, -int(found[1]), found[2])
@@ -121,10 +134,6 @@ def from_data_ends(text: str, timeline: Timeline) -> Span | None:
     if found := re.fullmatch(r"(#1|last|final|past|this) (.+)", text):
         return _last_named(found[1], found[2], timeline)
     return None
-
-
-def _to_date(unit: str, timeline: Timeline) -> str:
-    return f"{timeline.show(floor(timeline.last, unit))} to {timeline.show(timeline.last)}"
 
 
 def referent(timeline: Timeline, *, period_first: bool = False) -> Span:

@@ -20,7 +20,7 @@ def fraction(text: str) -> tuple[float, float] | None:
     if found := re.fullmatch(rf"{_EDGE} ({NUMBER}) %", text):
         share = min(float(found[2]) / 100, 1)
         return (0, share) if found[1] == "#1" else (1 - share, 1)
-    if found := re.fullmatch(rf"(?:#(\d+)|(middle)|last|final|latter) ({'|'.join(_PARTS)})", text):
+    if found := re.fullmatch(rf"(?:#(\d+)|(middle)|last|final|past|latter) ({'|'.join(_PARTS)})", text):
         parts = _PARTS[found[3]]
         place = (parts + 1) / 2 if found[2] else int(found[1] or parts)
         return ((place - 1) / parts, place / parts) if 1 <= place <= parts else None

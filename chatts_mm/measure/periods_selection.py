@@ -7,16 +7,25 @@ from datetime import timedelta
 import numpy as np
 
 from chatts_mm.measure.periods_calendar import choose
-from chatts_mm.measure.periods_daily import CLOCK, DAYS, WINDOW, WORKING_DAYS, days_label, read_days, read_window
+from chatts_mm.measure.periods_daily import (
+    CLOCK,
+    DAYS,
+    OPEN_CLOCK,
+    WINDOW,
+    WORKING_DAYS,
+    days_label,
+    read_days,
+    read_window,
+)
 from chatts_mm.measure.periods_rows import read_rows, rows_label, vague_part
 from chatts_mm.measure.periods_spans import DAY, TICK, Span, Timeline, to_ticks
-from chatts_mm.measure.periods_stretches import pair, read_named, read_stretch
+from chatts_mm.measure.periods_stretches import read_named, read_stretch
 from chatts_mm.measure.periods_words import MONTH, WEEKDAY, WEEKDAYS
 from chatts_mm.series import Mask
 
 _WINDOW = re.compile(rf"(?:^| )(?:every )?({WINDOW})(?= |$)")
 _DAYS = re.compile(rf"(?:^| )(?<!last )(?<!this )(?<!final )(?<!\d )({DAYS})(?= |$)|(?<=\d{{4}}) ({DAYS})$")
-_POSITIONAL = re.compile(r"\b(?:row|value)\b|^(?!.*\d\d|.*(?:then|that|there|now|it|time|before|after|since)\b)|%")
+_NOT_A_POSITION = re.compile(r"(?<![#\d])\d(?![\d.]* %)|\b(?:then|that|there|it|now|same|before|after|since|around)\b")
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,7 @@ def select_rows(text: str, length: int, row: int | None, timeline: Timeline | No
     held = range(max(rows.start, 0), min(rows.stop, length))
     mask = np.zeros(length, dtype=bool)
     mask[held.start : max(held.stop, 0)] = True
-    notes = (vague[1],) if vague else ()
+    notes: tuple[str, ...] = (vague[1],) if vague else ()
     if 0 < len(held) < len(rows):
         notes += (f"The data covers only part of the period: {rows_label(held)}.",)
     span = timeline.of_rows(held) if timeline and held else None
@@ -57,13 +66,9 @@ def select_rows(text: str, length: int, row: int | None, timeline: Timeline | No
 
 def _positional(text: str, timeline: Timeline) -> Selection | None:
     """Rows of a series with times, where bare numbers are not rows and a quarter is the calendar's."""
-    if not _POSITIONAL.search(text) or re.search(
-        r"^(?:\w+ )?\d+(?: to \d+)?$(?<!row \d)", re.sub(r"row \d+", "r", text)
-    ):
+    if _NOT_A_POSITION.search(text) and not re.search(r"(?<!that )(?<!same )\b(?:row|value)\b", text):
         return None
     if text.endswith("quarter") and timeline.last - timeline.first > 80 * DAY:
-        return None
-    if re.fullmatch(r"(?:that|this|same) row", text):
         return None
     row = timeline.row_from(timeline.moment.start) if timeline.moment else None
     return select_rows(text, len(timeline.ticks), row, timeline)
@@ -121,6 +126,8 @@ def _recurs(text: str, timeline: Timeline) -> bool:
         return bool(re.search(rf"(?:^|from ){WEEKDAY} to {WEEKDAY}\b(?! {CLOCK}$)", text))
     if text == "workhours" or timeline.step >= DAY:
         return True
+    if re.fullmatch(OPEN_CLOCK, text):
+        return timeline.last - timeline.first >= DAY
     if read_window(text).instant and timeline.previous and timeline.previous.instant:
         return False
     named = read_named(text, timeline)
@@ -128,19 +135,25 @@ def _recurs(text: str, timeline: Timeline) -> bool:
     return next(held, None) is not None and next(held, None) is not None
 
 
+def _listed(item: str, items: list[str], timeline: Timeline) -> Selection | None:
+    """One item of a list, with the month or year that it leaves to the others."""
+    month, year = re.search(MONTH, " ".join(items)), re.search(r" \d{4}$", items[-1])
+    if month and re.fullmatch(r"#?\d\d?(?: \d{4})?", item):
+        item = f"{month[0]} {item}"
+    dated = select(item + year[0], timeline) if year and not re.search(r"\d{4}", item) else None
+    return dated or select(item, timeline)
+
+
 def _union(text: str, timeline: Timeline) -> Selection | None:
-    """A list such as "March and May 2020", whose items share what the last one adds."""
-    *items, last = text.split(" and ")
-    if not items or not (final := select(last, timeline)):
+    """A list such as "March and May 2020" or "March 3 and 5", whose items share a year or a month."""
+    items = text.split(" and ")
+    if len(items) < 2:
         return None
     parts = []
     for item in items:
-        shares = final.span and re.search(rf"\d{{4}}|{MONTH}", last) and not re.search(rf"\d{{4}}| to ", item)
-        named = pair(item, last, timeline, lambda first, _: first) if shares else None
-        if not (part := _of_span(choose(named, timeline), timeline) if named else select(item, timeline)):
+        if not (part := _listed(item, items, timeline)):
             return None
         parts.append(part)
-    parts.append(final)
     notes = tuple(note for part in parts for note in part.notes)
     notes += tuple(f"The data has no points in {part.label}." for part in parts if not part.mask.any())
     return Selection(np.any([part.mask for part in parts], axis=0), " and ".join(p.label for p in parts), notes)
@@ -156,6 +169,13 @@ def _except(kept: str, dropped: str, timeline: Timeline) -> Selection | None:
     return Selection(outer.mask & ~inner.mask, label, outer.notes + inner.notes)
 
 
+def _all_of(text: str, timeline: Timeline) -> Selection | None:
+    """Words with "every" in them. In a list it holds for each item."""
+    counted = re.search(r"every (?:#|last|final)", text)
+    weekly = None if counted else _weekly(text, timeline)
+    return weekly or _union(re.sub(" and (?!every)", " and every ", text), timeline) or _every(text, timeline)
+
+
 def select(text: str, timeline: Timeline) -> Selection | None:
     """The points of a series with times that the text names, or None if it is not a period."""
     if found := re.fullmatch(r"(?:(.+?) )?except (.+)", text):
@@ -163,10 +183,7 @@ def select(text: str, timeline: Timeline) -> Selection | None:
     if rows := _positional(text, timeline):
         return rows
     if re.search(r"\b(?:every|daily)\b", text):
-        lists = _union(" and every ".join(re.split(r" and (?:every )?", text)), timeline) if " and " in text else None
-        return (None if re.search(r"#|last|final", text) else _weekly(text, timeline)) or (
-            lists or _every(text, timeline) or _weekly(text, timeline)
-        )
+        return _all_of(text, timeline)
     if not _recurs(text, timeline) and (span := read_stretch(text, timeline)):
         return _of_span(span, timeline)
     return _weekly(text, timeline) or _union(text, timeline)

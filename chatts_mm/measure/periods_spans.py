@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from chatts_mm.series import Mask
 
@@ -143,7 +144,7 @@ class Timeline:
             return 3 * DAY
         return self.step * 1.05 if self.monthly else self.step
 
-    def weekdays(self, day_start: timedelta = timedelta(0)) -> np.ndarray:
+    def weekdays(self, day_start: timedelta = timedelta(0)) -> NDArray[np.int64]:
         """Each point's weekday, Monday being 0, for days that begin `day_start` after midnight."""
         return ((self.ticks - day_start // TICK) // (DAY // TICK) + EPOCH.weekday()) % 7
 

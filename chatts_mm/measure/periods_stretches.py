@@ -3,12 +3,19 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime
+from functools import partial
 
 from chatts_mm.errors import InputError
 from chatts_mm.measure.periods_calendar import Named, calendar_name, choose, once
-from chatts_mm.measure.periods_daily import CLOCK, DAY_PART, WINDOW, read_window
-from chatts_mm.measure.periods_relative import anchor_for, beside, from_data_ends, from_previous_answer, weekend_of
+from chatts_mm.measure.periods_daily import CLOCK, DAY_PART, OPEN_CLOCK, WINDOW, read_window
+from chatts_mm.measure.periods_relative import (
+    anchor_for,
+    beside,
+    from_data_ends,
+    from_previous_answer,
+    referent,
+    weekend_of,
+)
 from chatts_mm.measure.periods_rows import fraction
 from chatts_mm.measure.periods_spans import DAY, HOUR, MONTHS_IN, TICK, UNIT, Span, Timeline, floor, shift, whole
 from chatts_mm.measure.periods_words import MONTH, NUMBER, WEEKDAY, WEEKDAYS, rewrite, rules
@@ -89,7 +96,7 @@ def _part(text: str, timeline: Timeline) -> Named | None:
             return None
         change = _counted(int(found[1]) if found[1] else None, float(found[2] or 1), found[3])
     elif (found := re.fullmatch(r"(\S+ (?:\d+ %|\S+)) (?P<of>.+)", text)) and (share := fraction(found[1])):
-        change = lambda span: _slice(span, *share)  # noqa: E731
+        change = partial(_slice, begin=share[0], end=share[1])
     elif found := re.fullmatch(r"(early|middle|late|start|end) (?:part )?(?P<of>.+)", text):
         change = _vague(found[1])
     elif found := re.fullmatch(r"(week|weekend)( ending| ended)? (?P<of>.+)", text):
@@ -109,7 +116,7 @@ def _part(text: str, timeline: Timeline) -> Named | None:
 
 
 def _offset(text: str, timeline: Timeline) -> Named | None:
-    """ "The week before X", "the 3 days after X", and the point "3 days after X". X defaults to the last answer."""
+    """Beside X, which defaults to the last answer: "the week before X", or the one day "3 days after X"."""
     found = re.fullmatch(rf"(span )?(?:({NUMBER}) )?({UNIT}) (before|after|next|previous)(?: (.+))?", text)
     if not found:
         return None
@@ -129,6 +136,9 @@ def _single(text: str, timeline: Timeline) -> Named | None:
         return named
     if span := from_previous_answer(text, timeline) or from_data_ends(text, timeline):
         return once(span)
+    if found := re.fullmatch(rf"(?:rest|remainder) (?:that )?({UNIT})", text):
+        start = referent(timeline).stop
+        return once(Span(start, whole(start - TICK, found[1]).end))
     return _timed(text, timeline) or _part(text, timeline) or _offset(text, timeline)
 
 
@@ -209,7 +219,7 @@ def _open_ended(text: str, timeline: Timeline) -> Span | None:
         return _around(span, timeline)
     if word == "as" or (word == "from" and span.stop - span.start > TICK):
         return span if word == "as" else span.noting(f'This is {span.label} alone; say "since" for all that follows.')
-    start: datetime = timeline.first
+    start = timeline.first
     end = timeline.last + TICK
     if word in ("since", "from", "after"):
         start = span.stop if word == "after" else span.start
@@ -227,8 +237,5 @@ def read_named(text: str, timeline: Timeline) -> Named | None:
 
 def read_stretch(text: str, timeline: Timeline) -> Span | None:
     """The one stretch of time that the text names, or None if it names none."""
-    if not re.fullmatch(rf"(?:after|before|until|around) (?:\d{{4}}-|{MONTH}|#|\d\d? ).*", text) and (
-        named := read_named(text, timeline)
-    ):
-        return choose(named, timeline)
-    return _open_ended(text, timeline) or ((named := _range(text, timeline)) and choose(named, timeline))
+    named = None if re.fullmatch(OPEN_CLOCK, text) else read_named(text, timeline)
+    return choose(named, timeline) if named else _open_ended(text, timeline)

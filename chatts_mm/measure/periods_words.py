@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from chatts_mm.errors import InputError
 from chatts_mm.measure.numerals import to_digits
 from chatts_mm.measure.periods_spans import LENGTHS, MONTHS_IN, UNIT
 
@@ -51,7 +52,7 @@ _SPELLINGS = {
     "night": "overnight nighttime",
     "row": "rows point points position positions sample samples index indices indexes idx step steps timestep "
     "timesteps reading readings observation observations datapoint datapoints record records entry entries "
-    "measurement measurements pts",
+    "measurement measurements pts values",
     "every": "each",
     "until": "till til untill upto",
     "through": "thru",
@@ -90,15 +91,17 @@ _MISSPELT = [
 _FILLER = frozenset(
     _words("""and to was were is are be been it its did do does has have had what how which when where there than vs
     versus compared with only alone just please many much so as but also then exactly specifically back go get look
-    like value values average mean total high low max peak i we my our me a an again instead period time data""")
+    like value average mean total high low max peak i we my our me a an again instead period time data""")
+)
+_QUALIFIERS = _words(
+    """last this that same before after since from early late end half third ago earlier later today yesterday
+    tomorrow tonight am pm other odd even alternate fiscal financial fy tax school academic holiday holidays easter
+    thanksgiving ramadan lent diwali passover season monsoon rush business working lunch lunchtime dawn dusk sunrise
+    sunset daytime leap eve shift few several semester term lockdown pandemic covid bc bce non off"""
 )
 # Words that change a period, so are never dropped as strays.
 _MEANINGFUL = frozenset(
-    [*MONTHS, *WEEKDAYS, *_RECURRING, *LENGTHS, *MONTHS_IN, *" ".join(_SPELLINGS).split()]
-    + _words("""last this that same before after since from early late end half third ago earlier later today
-    yesterday tomorrow tonight am pm other odd even alternate fiscal financial fy tax school academic holiday holidays
-    easter thanksgiving ramadan lent diwali passover season monsoon rush business working lunch lunchtime dawn dusk
-    sunrise sunset daytime leap eve shift few several semester term lockdown pandemic covid bc bce non off""")
+    [*MONTHS, *WEEKDAYS, *_RECURRING, *LENGTHS, *MONTHS_IN, *" ".join(_SPELLINGS).split(), *_QUALIFIERS]
 )
 
 
@@ -133,7 +136,10 @@ _PUNCTUATION = rules(
 )
 _DATA = r"(?:data ?set|data|file|csv|(?:time )?series|log|history|recording|chart|graph|table|timeline|sequence)"
 _PHRASES = rules(
-    (r"\b(mid|early|late|pre|post|non|year|month|week|night|day|all|to|off|#\d+|\d+(?=-[a-z]{4}|-day|-row))-", r"\1 "),
+    (
+        r"\b(middle|early|late|pre|post|non|year|month|week|night|day|all|to|off|#\d+|\d+(?=-[a-z]{4}|-day|-row))-",
+        r"\1 ",
+    ),
     (r"-(?=to )", " "),
     (r"\b(?:data|time) row\b", "row"),
     (r"\bweek (end|day)s?\b(?! of)", r"week\1"),
@@ -194,8 +200,11 @@ def _canonical(found: re.Match[str]) -> str:
     word = found[0]
     if len(word) > 3 and word not in _CANONICAL and word not in _MEANINGFUL and word not in _FILLER:
         names = [name for name in _MISSPELT if name[0] == word[0]]
-        close = process.extractOne(word, names, scorer=OSA.distance, score_cutoff=1 if len(word) < 7 else 2)
-        word = close[0] if close else word
+        close = process.extract(word, names, scorer=OSA.distance, score_cutoff=1 if len(word) < 7 else 2)
+        best = [name for name, distance, _ in close if distance == close[0][1]]
+        if len({name[:3] for name in best}) > 1:
+            raise InputError(f'"{word}" could be {best[0].title()} or {best[-1].title()}. Say which.')
+        word = best[0] if best else word
     return _CANONICAL.get(word, word)
 
 
