@@ -1,0 +1,131 @@
+"""Which columns say when a row is, or only count the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chatts_mm.reading import headers
+from chatts_mm.reading.dates import holds_dates, looks_like_clock, read_dates, share
+from chatts_mm.reading.numeric_times import from_parts, loose_values, numeric_clock, part_columns
+from chatts_mm.reading.table import Column, Reading, listed, text_cells
+from chatts_mm.reading.zones import Clock, from_index, stamps_after
+from chatts_mm.series import Floats
+
+_PLAIN_TIME = headers.vocabulary("date time datetime timestamp")
+_NOT_CLOCK = headers.DURATION | headers.vocabulary("sunrise sunset max min peak gust")
+
+
+@dataclass(frozen=True, eq=False)
+class TimeAxis:
+    """The rows' times, the column they chiefly come from, and every column that only repeats them."""
+
+    clock: Clock
+    source: Column
+    used: list[Column]
+
+
+def find_times(columns: list[Column], reading: Reading) -> TimeAxis | None:
+    written = [column for column in columns if pa.types.is_temporal(column.cells.type) or holds_dates(column)]
+    numeric = {
+        column: found
+        for position, column in enumerate(columns)
+        if column not in written and len(columns) > 1 and (found := numeric_clock(column, position == 0))
+        if not written or headers.names_time(column.name)
+    }
+    parts = part_columns(columns)
+    whole = written + [column for column in numeric if "year" not in parts or column is not parts["year"][0]]
+    if not whole and "year" in parts and len(columns) > len(chain := _chain(parts)):
+        used = [parts[part][0] for part in chain]
+        clock = Clock(from_parts({part: parts[part][1] for part in chain}))
+        reading.note(f"Times are read from {listed((column.name for column in used), 6)}.")
+        return _with_time_of_day(TimeAxis(clock, used[0], used), columns, {}, reading)
+    if not (candidates := whole or list(numeric)):
+        return None
+    source = _best(candidates, written)
+    if source in numeric:
+        clock, how = numeric[source]
+        reading.note(f"{_called(source)} is read as {how}.")
+    else:
+        clock = (
+            read_dates(source, reading) if source.is_text else from_index(pd.DatetimeIndex(source.cells.to_pandas()))
+        )
+    others = [column for column in candidates if column is not source and (column.name or column in written)]
+    if others:
+        reading.note(f"Times come from {_called(source)}, not {listed(column.name for column in others)}.")
+    echoes = [column for part, (column, values) in parts.items() if _repeats(clock, part, values)]
+    return _with_time_of_day(TimeAxis(clock, source, [source, *others, *echoes]), columns, parts, reading)
+
+
+def _called(column: Column) -> str:
+    return f'"{column.name}"' if column.name else "An unnamed column"
+
+
+def _chain(parts: dict[str, tuple[Column, Floats]]) -> list[str]:
+    """The parts that follow on from the year without a gap."""
+    routes = (["month", "day"], ["day of year"], ["month"], ["quarter"], [])
+    chain = ["year", *next(route for route in routes if set(route) <= parts.keys())]
+    for coarser, part in (("day", "hour"), ("day of year", "hour"), ("hour", "minute"), ("minute", "second")):
+        if coarser in chain and part in parts:
+            chain.append(part)
+    return chain
+
+
+def _best(candidates: list[Column], written: list[Column]) -> Column:
+    """Of the columns that vary and are filled, a written date before a number, and a plain name before the rest."""
+    if len(candidates) == 1:
+        return candidates[0]
+    distinct = {column: len(column.cells.unique()) for column in candidates}
+    varied = [column for column in candidates if distinct[column] > max(distinct.values()) / 2]
+    return max(varied, key=lambda column: (column in written, headers.only(column.name, _PLAIN_TIME)))
+
+
+def _repeats(clock: Clock, part: str, values: Floats) -> bool:
+    shown = getattr(pd.DatetimeIndex(clock.wall), part.replace(" ", "_"))
+    return bool((shown == values).mean() > 0.9)
+
+
+def _with_time_of_day(
+    axis: TimeAxis, columns: list[Column], parts: dict[str, tuple[Column, Floats]], reading: Reading
+) -> TimeAxis:
+    """Add a column of clock times, or of hours, to dates that have neither."""
+    wall = axis.clock.wall
+    if (wall != wall.astype("datetime64[D]"))[~np.isnat(wall)].any():
+        return axis
+    rest = [column for column in columns if column not in axis.used and not headers.words(column.name) & _NOT_CLOCK]
+    if clocks := [column for column in rest if share(column, looks_like_clock) > 0.8]:
+        used = clocks[:1]
+        stamped = pc.binary_join_element_wise(text_cells(["1970-01-01"])[0], clocks[0].cells, " ")
+        of_day = read_dates(Column(clocks[0].name, stamped), reading)
+        clock = Clock(wall + (of_day.wall - np.datetime64(0, "us")), of_day.offsets)
+    elif "hour" in parts and pd.Index(wall).has_duplicates:
+        used = [parts[part][0] for part in ("hour", "minute") if part in parts]
+        clock = Clock(stamps_after(wall, parts["hour"][1] * 3600 + (parts["minute"][1] * 60 if len(used) > 1 else 0)))
+    else:
+        return axis
+    reading.note(f"The time of day is read from {listed(column.name for column in used)}.")
+    return TimeAxis(clock, axis.source, axis.used + used)
+
+
+def find_counter(columns: list[Column], timed: bool) -> tuple[Column, Floats] | None:
+    """A column that numbers the rows or, where there are no dates, gives the time since the start."""
+    for position, column in enumerate(columns):
+        elapsed = not timed and headers.names_time(column.name)
+        numbering = (
+            headers.only(column.name, headers.INDEX) or column.name == "#" or (not column.name and position == 0)
+        )
+        if not (elapsed or numbering) or (values := loose_values(column)) is None or len(values) < 2:
+            continue
+        steps = np.diff(np.unique(values))
+        if np.isnan(values).any() or not len(steps):
+            continue
+        rising = (np.diff(values) >= 0).mean() >= 0.7
+        if column.name and (elapsed or headers.words(column.name) & {"index", "unnamed", "step"}):
+            if rising or (np.diff(values) < 0).all() or (steps == 1).all():
+                return column, values
+        elif (np.abs(np.diff(values)) == 1).all() and (steps == 1).all() and len(steps) == len(values) - 1:
+            if column.name or values.min() in {0, 1}:
+                return column, values
+    return None

@@ -1,0 +1,169 @@
+"""Delimited text to a grid of cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from chatts_mm.errors import InputError
+from chatts_mm.reading.headers import names_time
+from chatts_mm.reading.layout import Kind, has_values, kind
+from chatts_mm.reading.table import Cells, Reading, counted, listed, text_cells, tidy
+
+_SEPARATORS = "\t;|,"
+# Runs of spaces that separate columns: wide ones only, any but those inside a timestamp, and any.
+_GAPS = (
+    r"[ \t]{2,}|\t",
+    r"(?<![-/.]\d\d)(?<![-/.]\d{4})[ \t]+(?![AP]M\b)|[ \t]+(?![ \t]|\d\d?:\d\d|[AP]M\b)",
+    r"[ \t]+",
+)
+_SAMPLE_CHARACTERS = 200_000
+
+
+def text_grid(text: str, reading: Reading) -> list[Cells]:
+    """The columns of the text, as wide as its rows of data."""
+    if declared := re.match(r'(?i)"?sep=(.)"?[^\w\r\n]*[\r\n]+', text):
+        text, separator = text[declared.end() :], declared[1]
+    else:
+        separator = _find_separator(_sample(text))
+    reading.separator = separator
+    if separator in _GAPS:
+        text, separator = _with_tabs(text, separator), "\t"
+    if not text.strip():
+        return []
+    if f'{separator} "' in text[:_SAMPLE_CHARACTERS]:
+        text = re.sub(rf'("[^"]*")|({re.escape(separator)}) +(?=")', r"\1\2", text)
+    try:
+        return _parse(text, separator, reading)
+    except (pa.ArrowInvalid, csv.Error, ValueError) as error:
+        raise InputError(f"The text is not a table: {str(error)[:200]}. Check its quotes and separators.") from error
+
+
+def _sample(text: str) -> list[str]:
+    lines = re.split(r"\r\n?|\n", text[:_SAMPLE_CHARACTERS])
+    lines = lines[:-1] if len(text) > _SAMPLE_CHARACTERS and len(lines) > 1 else lines
+    lines = [line for line in lines if line.strip()]
+    return ([line for line in lines if not line.startswith("#")] or lines)[:300]
+
+
+def _with_tabs(text: str, gap: str) -> str:
+    text = re.sub(r"(?m)^[ \t]+|[ \t]+(?=\r?$)|(?<=^#)[ \t]+", "", text)
+    return re.sub(rf'("[^"\n]*")|{gap}', lambda found: found[1] or "\t", text)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator in _GAPS:
+        line, separator = _with_tabs(line, separator), "\t"
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return line.split(separator)
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The separator that leaves the most text in cells that are whole numbers or dates."""
+    later = [line[:2000] for line in lines[len(lines) // 3 :]]
+    later = later[:: len(later) // 25 + 1]
+    present = [separator for separator in _SEPARATORS if sum(separator in line for line in later) > len(later) / 2]
+    scores = {separator: _coverage(later, separator) for separator in present}
+    best = max(scores, key=lambda separator: scores[separator], default=None)
+    if best in {None, ","} and _is_one_column(lines):
+        return "\t"
+    gap = max(_GAPS, key=lambda gap: (round(_coverage(later, gap), 1), _agreement(lines, gap)))
+    if best is None:
+        elsewhere = [separator for separator in _SEPARATORS if separator in lines[0]] if lines else []
+        return elsewhere[0] if elsewhere and _coverage(later, gap) <= _coverage(later, elsewhere[0]) else gap
+    return gap if _coverage(later, gap) > max(0.9, scores[best] + 0.1) else best
+
+
+def _coverage(lines: list[str], separator: str) -> float:
+    cells = [cell.strip() for line in lines for cell in _split(line, separator)]
+    sizes = [(len(cell.replace(" ", "")), kind(cell)) for cell in cells]
+    return sum(size for size, found in sizes if found is not Kind.TEXT) / max(sum(size for size, _ in sizes), 1)
+
+
+def _agreement(lines: list[str], separator: str) -> int:
+    return max(Counter(len(_split(line[:2000], separator)) for line in lines).values(), default=0)
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    """Whether any commas are inside numbers, under a header that has none."""
+    if not lines or any(separator in lines[0] for separator in _SEPARATORS):
+        return False
+    if "," in lines[-1] and has_values((lines[0],)) and not lines[0].strip().lstrip("-").isdigit():
+        return False
+    return all(kind(line.strip().strip('"')) in {Kind.NUMBER, Kind.MISSING} for line in lines[1:]) and not re.search(
+        r"\d \d{3}", lines[-1]
+    )
+
+
+def _parse(text: str, separator: str, reading: Reading) -> list[Cells]:
+    sample = [_split(line, separator) for line in _sample(text)]
+    usual = Counter(len(row) for row in sample[len(sample) // 3 :]).most_common(1)[0][0]
+    ragged: dict[int, list[str]] = {}
+
+    def keep(row: Any) -> str:
+        ragged[row.number - 1] = next(csv.reader(io.StringIO(row.text, newline=""), delimiter=separator), [])
+        return "skip"
+
+    names = [str(position) for position in range(usual)]
+    table = pyarrow.csv.read_csv(
+        io.BytesIO(text.encode() + b"\n"),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=keep
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    grid = [column.combine_chunks() for column in table.columns]
+    if text.count('"') % 2:
+        _check_quotes(grid, ragged)
+    if ragged:
+        grid = _with_ragged(grid, _realigned(ragged, sample, usual, reading))
+    return [tidy(cells) for cells in grid]
+
+
+def _check_quotes(grid: list[Cells], ragged: dict[int, list[str]]) -> None:
+    """A quote that never closes swallows the rows after it."""
+    cells = [cell for row in ragged.values() for cell in row]
+    cells += [cell for column in grid for cell in column.filter(pc.match_substring(column, "\n")).to_pylist()]
+    for cell in cells:
+        if cell.strip().count("\n") and (cell.endswith("\n") or cell.count("\n") > 20):
+            raise ValueError(f"the quote before {listed([cell.splitlines()[0]])} is never closed")
+
+
+def _realigned(
+    ragged: dict[int, list[str]], sample: list[list[str]], usual: int, reading: Reading
+) -> dict[int, list[str]]:
+    """Blank the rows of data with more cells than the header, and shift a header that leaves out the row labels."""
+    labels = [row for row in sample if not has_values(tuple(cell.strip() for cell in row))]
+    width = max([usual, *map(len, labels or sample[:1])])
+    long = {number: row for number, row in ragged.items() if any(map(str.strip, row[width:])) and row[0][:1] != "#"}
+    long = {number: row for number, row in long.items() if has_values(tuple(map(str.strip, row[:usual])))}
+    if long:
+        example = listed([(reading.separator or " ")[0].replace("[", " ").join(next(iter(long.values())))])
+        reading.note(f"Left out {counted(len(long), 'row')} with more cells than the header, such as {example}.")
+    rows = {number: [] if number in long else row[:width] for number, row in ragged.items()}
+    if len(labels) == 1 and len(labels[0]) == usual - 1 > 0 and rows.get(0) == labels[0] and sample[-1][-1].strip():
+        if not any(map(names_time, labels[0][:1])):
+            rows[0] = ["", *labels[0]]
+    return rows
+
+
+def _with_ragged(grid: list[Cells], ragged: dict[int, list[str]]) -> list[Cells]:
+    """Put back, padded and in place, the rows of another length."""
+    regular = len(grid[0])
+    is_ragged = np.zeros(regular + len(ragged), dtype=bool)
+    is_ragged[list(ragged)] = True
+    order = np.where(is_ragged, regular + np.cumsum(is_ragged), np.cumsum(~is_ragged)) - 1
+    grid = grid + [pa.nulls(regular, pa.string())] * (max(map(len, ragged.values())) - len(grid))
+    return [
+        pa.concat_arrays([cells, text_cells([row[at] if at < len(row) else "" for row in ragged.values()])]).take(order)
+        for at, cells in enumerate(grid)
+    ]

@@ -1,0 +1,62 @@
+"""DataFrames to columns."""
+
+import re
+from datetime import date, time
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from chatts_mm.errors import InputError
+from chatts_mm.reading.table import Cells, Column, text_cells, tidy
+
+
+def frame_columns(frame: pd.DataFrame) -> list[Column]:
+    """The frame's columns, after any levels of its index that say something."""
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    index = [_column(level.name, level.to_series()) for level in levels if _is_meaningful(level)]
+    numbered = list(frame.columns) == list(range(frame.shape[1]))
+    return index + [_column(None if numbered else label, values) for label, values in frame.items()]
+
+
+def _is_meaningful(level: "pd.Index[Any]") -> bool:
+    if level.name is not None or not pd.api.types.is_numeric_dtype(level):
+        return True
+    is_years = len(level) > 0 and level.min() >= 1800 and level.max() <= 2100
+    return not isinstance(level, pd.RangeIndex) and (is_years or (len(level) > 0 and level.min() > 9.5e8))
+
+
+def _column(label: object, values: "pd.Series[Any]") -> Column:
+    parts = label if isinstance(label, tuple) else (label,)
+    name = " ".join(text for part in parts if (text := cell_text(part)) and not re.match(r"Unnamed: \d+", text))
+    if pd.api.types.is_timedelta64_dtype(values):
+        return Column(name or "elapsed time", _cells(values.dt.total_seconds()), "s")
+    if pd.api.types.is_complex_dtype(values):
+        raise InputError(f'"{name}" holds complex numbers. Pass their real part or their magnitude.')
+    return Column(name, _cells(values))
+
+
+def _cells(values: "pd.Series[Any]") -> Cells:
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.dt.start_time
+    if pd.api.types.is_numeric_dtype(values):
+        return pa.array(values.to_numpy(dtype="float64", na_value=float("nan")), from_pandas=True)
+    if pd.api.types.is_datetime64_any_dtype(values) or isinstance(values.dtype, pd.StringDtype):
+        cells = pa.chunked_array(
+            [pa.array(values)] if not isinstance(pa.array(values), pa.ChunkedArray) else pa.array(values)
+        ).combine_chunks()
+        return cells if pa.types.is_temporal(cells.type) else tidy(cells.cast(pa.string()))
+    return text_cells([cell_text(value) for value in values.tolist()])
+
+
+def cell_text(value: object) -> str:
+    """A stored value, spelt as a CSV would spell it."""
+    if isinstance(value, str):
+        return value
+    if value is None or value is pd.NA or value is pd.NaT or (isinstance(value, float) and value != value):
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e18:
+        return str(int(value))
+    if isinstance(value, date | time):
+        return value.isoformat().removesuffix("T00:00:00")
+    return str(value)

@@ -1,0 +1,135 @@
+"""Which text columns split a long table's rows into series."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from chatts_mm.reading import headers
+from chatts_mm.reading.days import MONTHS, WEEKDAYS
+from chatts_mm.reading.table import Column, Ints, encode
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    """A text column as the distinct labels in it, and each row's position among them."""
+
+    column: Column
+    codes: Ints
+    texts: list[str]
+
+    @classmethod
+    def of(cls, column: Column) -> "Label":
+        return cls(column, *encode(column.cells))
+
+
+def combine(first: Ints, second: Ints) -> Ints:
+    """A number for each distinct pair, in order of appearance."""
+    return pd.factorize(first * (second.max() + 1) + second)[0].astype(np.int64)
+
+
+def group_rows(keys: list[Label], count: int) -> Ints:
+    groups = np.zeros(count, dtype=np.int64)
+    for key in keys:
+        groups = combine(groups, key.codes)
+    return groups
+
+
+def find_keys(labels: list[Label], moments: Ints | None, one_value: bool) -> list[Label]:
+    """The keys, in file order. `moments` ranks the rows' times; `one_value` says the only series is called "value"."""
+    candidates = [label for label in labels if 1 < len(label.texts) <= len(label.codes) / 2]
+    candidates.sort(key=lambda label: _readability(label.column.name), reverse=True)
+    if not candidates:
+        return []
+    if moments is None:
+        keys = [label for label in candidates if headers.names_key(label.column.name) or _is_balanced(label)][:1]
+    else:
+        keys = _separating(candidates, moments)
+        keys = keys or [label for label in candidates if _runs_alongside(label, moments, one_value)][:1]
+    for label in candidates:
+        groups = group_rows(keys, len(label.codes))
+        if keys and headers.names_key(label.column.name) and combine(groups, label.codes).max() > groups.max():
+            keys.append(label)
+    return [label for label in labels if label in keys]
+
+
+def distinguishing(labels: list[Label], count: int) -> list[Label]:
+    """As few columns as tell the rows apart, for a table with a series in each row."""
+    keys: list[Label] = []
+    ranked = sorted(labels, key=lambda label: _readability(label.column.name), reverse=True)
+    while rest := [label for label in ranked if label not in keys]:
+        best = max(rest, key=lambda label: group_rows([*keys, label], count).max())
+        if keys and group_rows([*keys, best], count).max() == group_rows(keys, count).max():
+            break
+        keys.append(best)
+    return [label for label in labels if label in keys]
+
+
+def _readability(name: str) -> tuple[bool, bool, bool]:
+    """Of two columns that split the rows alike, names make better labels than codes or units."""
+    words = headers.words(name)
+    return not headers.names_unit(name), bool(words & {"name", "label"}), not words & headers.CODE
+
+
+def _separating(candidates: list[Label], moments: Ints) -> list[Label]:
+    """The columns that explain why times repeat."""
+    count = len(moments)
+    keys: list[Label] = []
+    groups = np.zeros(count, dtype=np.int64)
+    repeats = at_first = _repeats(groups, moments)
+    while repeats:
+        trials = [(label, combine(groups, label.codes)) for label in candidates if label not in keys]
+        useful = [
+            (left, label, split)
+            for label, split in trials
+            if groups.max() < split.max() < count / 2
+            # A real series meets the others at a fair share of its times.
+            and (repeats - (left := _repeats(split, moments))) / (split.max() - groups.max())
+            >= 0.25 * count / (split.max() + 1)
+        ]
+        if not useful:
+            break
+        repeats, label, groups = min(useful, key=lambda trial: trial[0])
+        keys.append(label)
+    dense = count >= 0.5 * (groups.max() + 1) * (moments.max() + 1)
+    named = any(headers.names_key(key.column.name) for key in keys)
+    explained = repeats <= 0.1 * at_first and (dense or _in_blocks(groups))
+    return keys if named or explained or (not repeats and at_first >= 50) else []
+
+
+def _repeats(groups: Ints, moments: Ints) -> int:
+    return len(moments) - int(combine(groups, moments).max()) - 1
+
+
+def _in_blocks(groups: Ints) -> bool:
+    return bool(np.count_nonzero(np.diff(groups)) == groups.max())
+
+
+def _in_turns(label: Label) -> bool:
+    period = len(label.texts)
+    return bool((label.codes[period:] == label.codes[:-period]).mean() >= 0.9)
+
+
+def _is_calendar(label: Label) -> bool:
+    return all(headers.fold(text) in WEEKDAYS or headers.fold(text) in MONTHS for text in label.texts)
+
+
+def _is_balanced(label: Label) -> bool:
+    sizes = np.bincount(label.codes)
+    even = sizes.min() == sizes.max() >= 3 and not _is_calendar(label)
+    return bool(even and (_in_blocks(label.codes) or _in_turns(label)))
+
+
+def _runs_alongside(label: Label, moments: Ints, one_value: bool) -> bool:
+    """Whether the labels mark series that cover the same span without sharing their times."""
+    steps = np.diff(moments)
+    in_order = bool((steps >= 0).all() or (steps <= 0).all())
+    blocks = _in_blocks(label.codes)
+    if headers.names_key(label.column.name):
+        return one_value or not (in_order and blocks)
+    if _is_calendar(label) or _repeats(label.codes, moments) > 0.05 * len(moments):
+        return False
+    if one_value and (headers.names_unit(label.column.name) or headers.only(label.column.name, frozenset({"name"}))):
+        return not headers.names_unit(label.column.name)
+    within = steps[np.diff(label.codes) == 0]
+    return blocks and not in_order and max((within >= 0).mean(), (within <= 0).mean()) > 0.95

@@ -1,0 +1,231 @@
+"""Cells to numbers: decimal marks, thousands, signs, units and words for a missing value."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chatts_mm.reading import headers
+from chatts_mm.reading.table import Cells, Column, Ints, Reading, counted, encode, listed, to_mask
+from chatts_mm.series import Floats, Mask
+
+MISSING = (
+    r"(?i)^(?:[-\x{2013}\x{2014}.?*:_/…]*|: [a-z]+|n[./]?[ad]\.?|[-+]?(?:nan|inf|infinity|∞)|<na>|nat|null|none|nil|"
+    r"missing|no ?data|unknown|unavailable|undefined|not available|\\N|#[a-z/0]+[!?]|#n/a|#nv|#+)$"
+)
+_GROUPING = "' \u2019\u00a0\u202f\u2009"
+_SPACE = "[ \u00a0\u202f]*"
+NUMBER = (
+    (
+        rf"^(?P<before>[-+\u2212\u2013(<>≤≥~']{{0,2}}){_SPACE}(?P<currency>{headers.CURRENCY})?{_SPACE}(?P<sign>[-\u2212(]?)"
+        rf"(?P<digits>(?:[0-9]+(?:[{_GROUPING}][0-9]{{3}})*(?:[.,][0-9]+)*\.?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)"
+        rf"(?P<after>[-)]?){_SPACE}(?P<unit>(?:[^-+0-9\s.,:;()/_'\"|=#][^-+0-9\s,:;()_|=]{{0,11}}[23]?)?)\)?$"
+    )
+    .replace(r"\u2212", "\u2212")
+    .replace(r"\u2013", "\u2013")
+)
+_STYLES = {
+    mark: rf"^(?:[0-9]*|[1-9][0-9]{{0,2}}(?:(?:[{group}][0-9]{{2,3}})*[{group}][0-9]{{3}}))(?:[{mark}][0-9]*)?(?:[eE].*)?$"
+    for mark, group in ((".", ","), (",", "."))
+}
+_is_number = re.compile(NUMBER).match
+_is_missing = re.compile(MISSING.replace(r"\x{2013}\x{2014}", "\u2013\u2014")).match
+_SWITCHES = {"on": "1", "true": "1", "yes": "1", "off": "0", "false": "0", "no": "0"}
+_DURATION = r"^(?:(?P<h>[0-9]+):)?(?P<m>[0-9]{1,2}):(?P<s>[0-9]{2}(?:\.[0-9]+)?)$"
+_SENTINELS = (-99999, -9999.99, -9999.9, -9999, -999.99, -999.9, -999, -99.99)
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A column's values. Where cells carry units, `marks[codes[row]]` is the row's (currency, suffix)."""
+
+    column: Column
+    values: Floats
+    codes: Ints | None = None
+    marks: tuple[tuple[str, str], ...] = ()
+
+
+def looks_missing(cell: str) -> bool:
+    return bool(_is_missing(cell))
+
+
+def looks_numeric(cell: str) -> bool:
+    found = _is_number(cell)
+    if not found:
+        return False
+    digits = re.sub(f"[{_GROUPING}]", "", found["digits"])
+    return any(re.match(style, digits) for style in _STYLES.values())
+
+
+def plain_values(cells: Cells) -> Floats | None:
+    """The values of cells that are all plain numbers or blank."""
+    if pa.types.is_temporal(cells.type):
+        return None
+    if pa.types.is_string(cells.type):
+        cells = pc.if_else(pc.equal(cells, ""), None, cells)
+    try:
+        cells[:50].cast(pa.float64(), safe=False)
+        values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def holds_numbers(column: Column) -> bool:
+    """Whether a column is a series. A named column with nothing in it is one."""
+    if not column.is_text:
+        return not pa.types.is_temporal(column.cells.type)
+    cells = [cell for cell in column.sample() if not looks_missing(cell)]
+    numeric = [cell for cell in cells if looks_numeric(cell)]
+    if not cells:
+        return bool(column.name) or bool(column.sample(1))
+    if column.name and headers.names_value(column.name):
+        return bool(numeric) or any(cell.lower() in _SWITCHES for cell in cells)
+    suffixes = Counter(found["unit"] for found in map(_is_number, numeric) if found)
+    labels = len(suffixes) > 2 and sum(n for unit, n in suffixes.items() if _is_label(unit)) > len(cells) / 2
+    return (len(numeric) >= len(cells) / 2 and not labels) or _holds_durations(column)
+
+
+def _is_label(suffix: str) -> bool:
+    return suffix not in {"", "M", "Mil", "Bil"} and not headers.spells_unit(suffix)
+
+
+def _holds_durations(column: Column) -> bool:
+    named = headers.words(column.name) & headers.DURATION
+    return bool(named) and any(re.match(_DURATION, cell) for cell in column.sample(20))
+
+
+def read_numbers(columns: list[Column], reading: Reading) -> list[Numbers]:
+    """Parse columns together, since one may show the decimal mark that another leaves open."""
+    shown = {_shown_mark(column.sample(2000 // len(columns) + 50)) for column in columns if column.is_text} - {None}
+    usual = reading.decimal or (shown.pop() if len(shown) == 1 else None)
+    parsed = [_read_column(column, usual, reading) for column in columns]
+    return [_without_sentinel(numbers, reading) for numbers in parsed] if reading.separator else parsed
+
+
+def _shown_mark(sample: list[str]) -> str | None:
+    digits = [found["digits"] for found in map(_is_number, sample) if found]
+    return _proven_mark(_ungrouped(pa.array(digits, pa.string())))
+
+
+def _ungrouped(digits: Cells) -> Cells:
+    return pc.replace_substring_regex(digits, f"[{_GROUPING}]", "")
+
+
+def _fits(digits: Cells, mark: str) -> Mask:
+    return to_mask(pc.match_substring_regex(digits, _STYLES[mark]))
+
+
+def _proven_mark(digits: Cells) -> str | None:
+    point, comma = _fits(digits, ".").sum(), _fits(digits, ",").sum()
+    return None if point == comma else "." if point > comma else ","
+
+
+def _read_column(column: Column, usual: str | None, reading: Reading) -> Numbers:
+    values = plain_values(column.cells)
+    if values is not None and (reading.separator is None or _surely_plain(column, usual, reading)):
+        if column.is_text and np.isnan(values).any():
+            _note_infinity(to_mask(pc.match_substring(column.cells, "inf", ignore_case=True)).any(), reading)
+        elif not column.is_text:
+            _note_infinity(to_mask(pc.is_inf(column.cells.cast(pa.float64(), safe=False))).any(), reading)
+        return Numbers(column, values)
+    if _holds_durations(column):
+        return _read_durations(column, reading)
+    encoded = column.cells.dictionary_encode()
+    rows = encoded.indices.to_numpy()
+    distinct = _read_distinct(replace(column, cells=encoded.dictionary), usual, reading)
+    unread = np.isnan(distinct.values) & ~to_mask(pc.match_substring_regex(encoded.dictionary, MISSING))
+    _note_infinity(to_mask(pc.match_substring_regex(encoded.dictionary, r"(?i)^[-+]?(inf|∞)")).any(), reading)
+    if unread.any():
+        examples = listed(encoded.dictionary.filter(unread)[:3].to_pylist())
+        reading.note(
+            f'"{column.name}" has {counted(unread[rows].sum(), "cell")} with no number, read as missing: {examples}.'
+        )
+    return Numbers(
+        column, distinct.values[rows], None if distinct.codes is None else distinct.codes[rows], distinct.marks
+    )
+
+
+def _note_infinity(found: np.bool_, reading: Reading) -> None:
+    if found:
+        reading.note("Infinite values count as missing.")
+
+
+def _surely_plain(column: Column, usual: str | None, reading: Reading) -> bool:
+    return usual == "." or (usual is None and reading.separator == ",") or _shown_mark(column.sample()) == "."
+
+
+def _read_distinct(column: Column, usual: str | None, reading: Reading) -> Numbers:
+    cells = (
+        pc.utf8_normalize(column.cells, "NFKC")
+        if re.search("[\uff10-\uff19]", "".join(column.cells[:5000].to_pylist()))
+        else column.cells
+    )
+    switch = pc.index_in(pc.utf8_lower(cells), pa.array(list(_SWITCHES)))
+    if switch.null_count < len(cells) and headers.names_value(column.name):
+        cells = pc.coalesce(pa.array(list(_SWITCHES.values())).take(switch), cells)
+        reading.note("On, true and yes are read as 1; off, false and no as 0.")
+    parts = pc.extract_regex(cells, NUMBER)
+    before, currency, sign, digits, after, unit = (part.fill_null("") for part in parts.flatten())
+    values = _unsigned(_ungrouped(digits), column.name, usual, reading)
+    signs = pc.binary_join_element_wise(before, sign, after, "")
+    negative = to_mask(pc.match_substring_regex(signs, "[-\u2212\u2013(]")) | to_mask(
+        pc.is_in(unit, pa.array(["DR", "Dr"]))
+    )
+    if to_mask(pc.match_substring_regex(before, "[<>≤≥]")).any():
+        reading.note(f'In "{column.name}", a bound such as "<1" is read as the number in it.')
+    unit = pc.replace_substring_regex(unit, "^[CD][Rr]$", "")
+    codes, marks = encode(pc.binary_join_element_wise(currency, unit, " "))
+    pairs = tuple((mark.partition(" ")[0], mark.partition(" ")[2]) for mark in marks)
+    return Numbers(column, np.where(negative, -values, values), codes if marks != [" "] else None, pairs)
+
+
+def _unsigned(digits: Cells, name: str, usual: str | None, reading: Reading) -> Floats:
+    mark = _proven_mark(digits) or usual or _guess_mark(digits, name, reading)
+    if mark == "," and to_mask(pc.match_substring_regex(digits, "[.,]")).any():
+        reading.note("Numbers are read with a decimal comma.")
+    usable = _fits(digits, mark) & to_mask(pc.not_equal(digits, ""))
+    plain = pc.replace_substring(pc.replace_substring(digits, "," if mark == "." else ".", ""), ",", ".")
+    values = pc.if_else(usable, plain, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _guess_mark(digits: Cells, name: str, reading: Reading) -> str:
+    """The decimal mark when every marked cell is like 1,234 or 1.234."""
+    marked = digits.filter(pc.match_substring_regex(digits, "[.,]"))
+    if not len(marked):
+        return "."
+    example = marked[0].as_py()
+    hundreds = to_mask(pc.match_substring_regex(digits, "^[0-9]{3}$")).any()
+    if "," in example:
+        mark = "," if reading.separator == ";" and not hundreds else "."
+    elif reading.separator in {",", None}:
+        return "."
+    else:
+        mark = "," if reading.separator == ";" and hundreds else "."
+    meaning = example.replace(",", ".") if mark in example else re.sub("[.,]", "", example)
+    other = "," if mark == "." else "."
+    reading.note(f'In "{name}", "{example}" is read as {meaning}. If that is wrong, pass --decimal "{other}".')
+    return mark
+
+
+def _read_durations(column: Column, reading: Reading) -> Numbers:
+    parts = [plain_values(part.fill_null("")) for part in pc.extract_regex(column.cells, _DURATION).flatten()]
+    hours, minutes, seconds = (np.asarray(part, dtype=np.float64) for part in parts)
+    reading.note(f'"{column.name}" is read as [hours:]minutes:seconds, and given in seconds.')
+    return Numbers(replace(column, unit="s"), np.nan_to_num(hours) * 3600 + minutes * 60 + seconds)
+
+
+def _without_sentinel(numbers: Numbers, reading: Reading) -> Numbers:
+    """Loggers write -9999 for "no reading". It is one when nothing else in the column comes near."""
+    lowest = np.fmin.reduce(numbers.values, initial=0)
+    if lowest not in _SENTINELS or numbers.codes is not None:
+        return numbers
+    flagged = numbers.values == lowest
+    if (numbers.values[~flagged] < lowest / 10).any():
+        return numbers
+    reading.note(f'In "{numbers.column.name}", {lowest:g} is read as missing ({counted(flagged.sum(), "cell")}).')
+    return replace(numbers, values=np.where(flagged, np.nan, numbers.values))

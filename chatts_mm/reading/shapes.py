@@ -1,0 +1,214 @@
+"""Columns to series, for wide tables, long tables and tables with a column for each period."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from chatts_mm.errors import InputError
+from chatts_mm.reading import headers
+from chatts_mm.reading.axis import find_counter, find_times
+from chatts_mm.reading.cell_units import in_one_unit
+from chatts_mm.reading.dates import period_text, read_dates
+from chatts_mm.reading.days import MONTHS
+from chatts_mm.reading.keys import Label, distinguishing, find_keys, group_rows
+from chatts_mm.reading.limits import check_points
+from chatts_mm.reading.naming import distinct_names, pick
+from chatts_mm.reading.numbers import Numbers, holds_numbers, read_numbers
+from chatts_mm.reading.table import Cells, Column, Ints, Reading, counted, listed, text_cells, tidy
+from chatts_mm.reading.zones import to_index
+from chatts_mm.series import Series
+
+
+def table_series(columns: list[Column], reading: Reading) -> list[Series]:
+    columns = [column for column in columns if column.name or column.sample(1)]
+    if not columns or not len(columns[0].cells):
+        raise InputError("The table has no rows of data. Check that the export finished.")
+    periods = [column for column in columns if period_text(column.name)]
+    if len(periods) >= max(2, len(columns) / 3) and not any(headers.names_time(column.name) for column in columns):
+        return _series_in_rows(columns, periods, reading)
+    columns, times = _split_times(_months_to_rows(columns, reading), reading)
+    columns, moments = _split_counter(columns, times, reading)
+    values, labels = _split_labels(columns)
+    keys = find_keys(labels, moments, len(values) == 1 and headers.names_value(values[0].name))
+    if keys:
+        reading.note(f"Rows are split into series by {listed(key.column.name for key in keys)}.")
+    elif len(values) == 1 and headers.names_value(values[0].name):
+        keys = _naming_constant(labels)
+    if keys and len(values) == 1 and not headers.names_value(values[0].name):
+        reading.titles.append(values[0].name)
+    _set_aside(labels, keys, reading)
+    numbers = [_with_unit_column(one, labels, len(values)) for one in read_numbers(values, reading)]
+    return _assemble(numbers, keys, group_rows(keys, len(values[0].cells)), times, moments, reading)
+
+
+def _split_times(columns: list[Column], reading: Reading) -> tuple[list[Column], pd.DatetimeIndex | None]:
+    axis = find_times(columns, reading)
+    if axis is None or np.isnat(axis.clock.wall).all():
+        reading.note("No column holds dates, so points are numbered by row.")
+        return columns, None
+    times, rest = to_index(axis.clock, reading), [column for column in columns if column not in axis.used]
+    if not times.hasnans:
+        return rest, times
+    rows, untimed = np.flatnonzero(times.notna()), np.flatnonzero(times.isna())
+    examples = listed(axis.source.take(untimed).sample(3))
+    reading.note(f"Left out {counted(len(untimed), 'row')} without a readable time{examples and ': '}{examples}.")
+    return [column.take(rows) for column in rest], times[rows]
+
+
+def _split_counter(
+    columns: list[Column], times: pd.DatetimeIndex | None, reading: Reading
+) -> tuple[list[Column], Ints | None]:
+    """Drop a column that only counts rows, and rank the rows by time or by that column."""
+    order = None if times is None else times.values
+    if (counter := find_counter(columns, times is not None)) is not None:
+        rest = [column for column in columns if column is not counter[0]]
+        if any(map(holds_numbers, rest)):
+            name, span = counter[0].name or "The first column", f"{counter[1].min():g} to {counter[1].max():g}"
+            reading.note(f'"{name}" orders the rows ({span}) and is not a series.')
+            columns, order = rest, counter[1] if order is None else order
+    return columns, None if order is None else np.unique(order, return_inverse=True)[1]
+
+
+def _split_labels(columns: list[Column]) -> tuple[list[Column], list[Label]]:
+    numeric = [column for column in columns if holds_numbers(column)]
+    values = [column for column in numeric if not _is_identifier(column)] or numeric
+    named = [column for column in values if column.name and headers.names_value(column.name)]
+    if len(named) == 1:
+        values = [column for column in values if not _describes_value(column)]
+    if not values:
+        found = f" The other columns are {listed(column.name for column in columns)}." if columns else ""
+        raise InputError(f"No column holds numbers.{found} Give a table with at least one column of values.")
+    return values, [Label.of(column) for column in columns if column not in values]
+
+
+def _is_identifier(column: Column) -> bool:
+    words = headers.words(column.name)
+    if not (words & headers.CODE or headers.names_key(column.name)):
+        return False
+    cells = column.sample()
+    whole = all(cell.removesuffix(".0").isdigit() for cell in cells)
+    return whole and (bool(words & (headers.CODE - {"key"})) or len(set(cells)) <= len(cells) / 2)
+
+
+def _describes_value(column: Column) -> bool:
+    """Beside a column called "value", flags, decimals and coordinates are not series."""
+    about = headers.PLACE | headers.vocabulary("flag flags status decimals mult coordinate footnote footnotes table")
+    return bool(headers.words(column.name) & about) or not column.sample(1)
+
+
+def _naming_constant(labels: list[Label]) -> list[Label]:
+    constant = [label for label in labels if len(label.texts) == 1 and label.texts[0]]
+    constant = [label for label in constant if not headers.names_unit(label.column.name)]
+    named = [label for label in constant if headers.names_key(label.column.name)]
+    return named[:2] or (constant if len(constant) == 1 else [])
+
+
+def _set_aside(labels: list[Label], keys: list[Label], reading: Reading) -> None:
+    """Constant columns go into the title. The rest, keys apart, are left out."""
+    reading.titles += [label.texts[0] for label in labels if len(label.texts) == 1]
+    if rest := [label.column.name or "unnamed" for label in labels if label not in keys]:
+        reading.note(f"Columns that hold no measurements are left out: {listed(rest)}.")
+
+
+def _with_unit_column(numbers: Numbers, labels: list[Label], value_count: int) -> Numbers:
+    units = [label for label in labels if headers.names_unit(label.column.name)]
+    if not units or numbers.codes is not None or not (value_count == 1 or headers.names_value(numbers.column.name)):
+        return numbers
+    return replace(numbers, codes=units[0].codes, marks=tuple((text, "") for text in units[0].texts))
+
+
+def _assemble(
+    numbers: list[Numbers],
+    keys: list[Label],
+    groups: Ints,
+    times: pd.DatetimeIndex | None,
+    moments: Ints | None,
+    reading: Reading,
+) -> list[Series]:
+    """One series for each group of rows and column of values."""
+    by_group = np.argsort(groups, kind="stable")
+    bounds = np.concatenate([[0], np.cumsum(np.bincount(groups))])
+    labels = [" ".join(filter(None, (key.texts[key.codes[row]] for key in keys))) for row in by_group[bounds[:-1]]]
+    filled = [np.bincount(groups, ~np.isnan(one.values)) > 0 for one in numbers]
+    pairs = [(group, column) for group in range(len(labels)) for column in range(len(numbers))]
+    titles = [_series_name(labels[group], numbers[column].column.name, len(numbers)) for group, column in pairs]
+    named = list(zip(distinct_names(titles, reading), pairs, strict=True))
+    if empty := [name for name, (group, column) in named if not filled[column][group]]:
+        reading.note(f"{'Left out, with no values' if len(labels) > 1 else 'No values in'}: {listed(empty)}.")
+    if len(labels) > 1:
+        named = [(name, (group, column)) for name, (group, column) in named if filled[column][group]]
+    ordered: dict[int, tuple[Ints, pd.DatetimeIndex | None]] = {}
+    series = []
+    for position in pick([name for name, _ in named], reading.columns):
+        name, (group, column) = named[position]
+        if group not in ordered:
+            check_points(int(bounds[group + 1] - bounds[group]))
+            rows = _in_time_order(by_group[bounds[group] : bounds[group + 1]], moments, reading)
+            ordered[group] = rows, None if times is None else times[rows]
+        values, unit = in_one_unit(numbers[column], ordered[group][0], name, reading)
+        series.append(Series(name, values, ordered[group][1], unit))
+    return series
+
+
+def _series_name(label: str, header: str, value_count: int) -> str:
+    return label if label and (value_count == 1 or headers.names_value(header)) else f"{label} {header}".strip()
+
+
+def _in_time_order(rows: Ints, moments: Ints | None, reading: Reading) -> Ints:
+    if moments is None:
+        return rows
+    steps = np.diff(moments[rows])
+    if (steps < 0).any():
+        newest_first = (steps <= 0).all()
+        reading.note("Rows were newest first, and are reversed." if newest_first else "Rows are sorted by time.")
+        rows = rows[::-1] if newest_first else rows[np.argsort(moments[rows], kind="stable")]
+    if (np.diff(moments[rows]) == 0).any():
+        reading.note("Some timestamps are repeated; every row is kept.")
+    return rows
+
+
+def _stacked(columns: list[Column]) -> Cells:
+    if len({column.cells.type for column in columns}) == 1:
+        return pa.concat_arrays([column.cells for column in columns])
+    return tidy(pa.concat_arrays([column.cells.cast(pa.string()) for column in columns]))
+
+
+def _series_in_rows(columns: list[Column], periods: list[Column], reading: Reading) -> list[Series]:
+    """A table whose headers are years or dates."""
+    count = len(columns[0].cells)
+    reading.note("The headers are periods, so each row is read as a series.")
+    clock = read_dates(Column("", text_cells([period_text(column.name) for column in periods])), reading)
+    periods = [column for column, missing in zip(periods, np.isnat(clock.wall), strict=True) if not missing]
+    times = to_index(clock, reading).dropna().repeat(count)
+    rows = np.tile(np.arange(count), len(periods))
+    rest = [column for column in columns if column not in periods]
+    labels = [Label.of(column) for column in rest]
+    texts = [label for label in labels if not holds_numbers(label.column)]
+    keys = distinguishing(texts or labels[:1], count)
+    _set_aside(labels, keys, reading)
+    keys, labels = ([replace(label, codes=label.codes[rows]) for label in some] for some in (keys, labels))
+    numbers = _with_unit_column(read_numbers([Column("value", _stacked(periods))], reading)[0], labels, 1)
+    return _assemble([numbers], keys, rows, times, np.unique(times.values, return_inverse=True)[1], reading)
+
+
+def _months_to_rows(columns: list[Column], reading: Reading) -> list[Column]:
+    """A row for each year with a column for each month becomes one monthly column. Yearly figures are left out."""
+    months = {MONTHS[name]: column for column in columns if (name := headers.fold(column.name).rstrip(".")) in MONTHS}
+    years = [column for column in columns if headers.only(column.name, headers.PARTS["year"])]
+    if len(months) < 12 or not years:
+        return columns
+    rest = [column for column in columns if column not in months.values() and column is not years[0]]
+    yearly = [column for column in rest if holds_numbers(column)]
+    reading.note("The twelve month columns are read as one monthly series.")
+    if yearly:
+        reading.note(f"Columns beside the months are left out: {listed(column.name for column in yearly)}.")
+    count = len(years[0].cells)
+    rows = np.repeat(np.arange(count), 12)
+    values = Column("value", _stacked([months[month] for month in range(1, 13)]))
+    return [
+        *(column.take(rows) for column in (years[0], *rest) if column not in yearly),
+        Column("month", pa.array(np.tile(np.arange(1, 13), count))),
+        values.take(np.tile(np.arange(12), count) * count + rows),
+    ]

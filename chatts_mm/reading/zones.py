@@ -1,0 +1,83 @@
+"""Wall-clock times with their UTC offsets, and the index that keeps both."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from zoneinfo import ZoneInfo, available_timezones
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from chatts_mm.reading.table import Reading
+from chatts_mm.series import Floats
+
+Stamps = NDArray[np.datetime64]
+
+_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2}
+_HOURS |= {"EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+_HOURS |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_LIKELY_ZONES = ("Europe/Berlin", "Europe/London", "America/New_York", "America/Chicago", "America/Los_Angeles")
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """Times as written (NaT where there is none), and their offsets in seconds if the source gives any."""
+
+    wall: Stamps
+    offsets: Floats | None = None
+    zone: tzinfo | None = None
+
+
+def stamps_after(start: Stamps | np.datetime64, seconds: Floats) -> Stamps:
+    """`start` plus seconds, to the microsecond; NaT where they are NaN."""
+    return np.asarray(start + np.round(seconds * 1e6).astype("timedelta64[us]"))
+
+
+def offset_seconds(text: str) -> float:
+    """The offset that "Z", "+05:30" or "CEST" stands for; NaN for anything else."""
+    if found := re.search(r"([-+])(\d\d?):?(\d\d)?$", text):
+        return (int(found[2]) * 3600 + int(found[3] or 0) * 60) * (-1 if found[1] == "-" else 1)
+    return _HOURS.get(text.strip().upper(), np.nan) * 3600
+
+
+def from_index(index: pd.DatetimeIndex) -> Clock:
+    wall = index.tz_localize(None).as_unit("us").to_numpy()
+    if index.tz is None:
+        return Clock(wall)
+    return Clock(wall, (wall - index.tz_convert(None).as_unit("us").to_numpy()) / np.timedelta64(1, "s"), index.tz)
+
+
+def to_index(clock: Clock, reading: Reading) -> pd.DatetimeIndex:
+    """A naive index when there is one offset, and one in a zone that shows the file's clock when it changes."""
+    if clock.offsets is None or np.isnan(clock.offsets).all():
+        return pd.DatetimeIndex(clock.wall)
+    offsets = pd.Series(clock.offsets).ffill().bfill().to_numpy()
+    if (offsets == offsets[0]).all():
+        reading.note(f"Times are in {_offset_name(offsets[0])}.")
+        return pd.DatetimeIndex(clock.wall)
+    instants = pd.DatetimeIndex(stamps_after(clock.wall, -offsets)).tz_localize(UTC)
+    names = " and ".join(map(_offset_name, np.unique(offsets)[:4]))
+    zone = clock.zone or _matching_zone(instants, offsets, clock.wall)
+    if zone is None:
+        reading.note(f"Times are in {names}, which fit no time zone. They are kept as written, without offsets.")
+        return pd.DatetimeIndex(clock.wall)
+    reading.note(f"Times keep the file's clock, which moves between {names}.")
+    return instants.tz_convert(zone)
+
+
+def _offset_name(seconds: float) -> str:
+    hours, minutes = divmod(int(abs(seconds)) // 60, 60)
+    return f"UTC{'-' if seconds < 0 else '+'}{hours:02}:{minutes:02}" if seconds else "UTC"
+
+
+def _matching_zone(instants: pd.DatetimeIndex, offsets: Floats, wall: Stamps) -> tzinfo | None:
+    changes = np.flatnonzero((np.diff(offsets) != 0) & ~np.isnat(wall[1:]) & ~np.isnat(wall[:-1]))[:8]
+    probes = [(instants[row].timestamp(), offsets[row]) for change in changes for row in (change, change + 1)]
+    for name in (*_LIKELY_ZONES, *sorted(available_timezones())):
+        zone = ZoneInfo(name)
+        if all(datetime.fromtimestamp(at, zone).utcoffset() == pd.Timedelta(seconds=offset) for at, offset in probes):
+            shown = instants.tz_convert(zone).tz_localize(None).to_numpy()
+            if np.array_equal(shown, wall, equal_nan=True):
+                return zone
+    return None
