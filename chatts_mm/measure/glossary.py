@@ -96,7 +96,7 @@ class Glossary:
                 for meaning in meanings.split(", "):
                     self._add(Kind(kind), meaning, spellings.split(", ") if spellings else [], implies)
         self.words = {phrase[0]: meanings for phrase, meanings in self.phrases.items() if len(phrase) == 1}
-        self.stems = {stem(word): meanings for word, meanings in reversed(self.words.items())}
+        self.stems = {stem(word): meanings for word, meanings in reversed(self.words.items()) if word == singular(word)}
         self.openers = {phrase[0] for phrase in self.phrases if len(phrase) > 1}
 
     def _add(self, kind: Kind, meaning: str, spellings: list[str], implies: str) -> None:
@@ -110,7 +110,8 @@ class Glossary:
                 self.units[spelling] = meaning
                 if len(spelling) == 1:
                     continue
-            phrase = tuple(map(singular, split_words(spelling)))
+            words = split_words(spelling)
+            phrase = words if len(words) == 1 and len(words[0]) <= 4 else tuple(map(singular, words))
             self.phrases.setdefault(phrase, []).append(Meaning(concepts, unsaid, spelling.endswith("!")))
 
 
@@ -141,7 +142,8 @@ def read_terms(words: Sequence[str]) -> list[Term]:
     terms: list[Term] = []
     start = 0
     while start < len(words):
-        terms.append(_phrase(tuple(words[start : start + LONGEST_PHRASE])) or read_word(words[start]))
+        ahead = tuple(words[start : start + LONGEST_PHRASE])
+        terms.append(_phrase(ahead) or _parted(ahead[:2]) or read_word(ahead[0]))
         start += len(terms[-1].words)
     return terms if all(term.known for term in terms) else [_out_of_context(term) for term in terms]
 
@@ -152,7 +154,9 @@ def read_word(word: str) -> Term:
     known = glossary()
     if word.isdecimal():
         return Term((word,), (Meaning((word,)),), known=True)
-    meanings = known.words.get(singular(word)) or known.stems.get(stem(word)) or _compound(word)
+    meanings = (
+        known.words.get(word) or known.words.get(singular(word)) or known.stems.get(stem(word)) or _compound(word)
+    )
     return Term((word,), tuple(meanings), known=True) if meanings else _unknown((word,))
 
 
@@ -177,6 +181,17 @@ def _phrase(words: Words) -> Term | None:
             whole = of_kind(meanings[0].concepts, Kind.PLACE, Kind.UNIT) or any(part.needs_context for part in parts)
             return Term(words[:length], tuple(meanings) if whole else (*meanings, literal), known=True)
     return None
+
+
+def _parted(pair: Words) -> Term | None:
+    """A known word that a capital or a space has cut in two, such as "kWh"."""
+    word = "".join(pair)
+    if len(pair) < 2 or not word.isalpha() or not (meanings := glossary().words.get(word) or _compound(word)):
+        return None
+    parts = [read_word(part) for part in pair]
+    if all(part.known for part in parts) or any(of_kind(part.meanings[0].concepts, Kind.BLANK) for part in parts):
+        return None
+    return Term(pair, tuple(meanings), known=True)
 
 
 def _compound(word: str) -> list[Meaning]:

@@ -34,7 +34,7 @@ def fit_name(asked: Sequence[str], position: int, vocabulary: Vocabulary) -> Fit
     concepts = {next((one for one in options.split("|") if one in label.concepts), options) for options in asked}
     concepts -= of_kind(concepts, Kind.BLANK)
     met = concepts & label.concepts
-    unmet = concepts - met - vocabulary.subject - implied_by(met)
+    unmet = concepts - met - vocabulary.subject
     score = sum((4 if concept in label.said else 3) - 2 * (kind_of(concept) in LIGHT) for concept in met)
     return Fit(position, met, unmet, label.beyond(concepts), score)
 
@@ -57,9 +57,8 @@ def _rules_out(concept: str, fit: Fit, vocabulary: Vocabulary) -> bool:
     if kind is Kind.NUMBER:
         return not _is_year(concept) or any(map(_is_year, label.said))
     if kind is Kind.ASPECT:
-        return bool(
-            of_kind(fit.added, Kind.VARIANT) or (of_kind(fit.added, Kind.QUANTITY) and fit.met <= _things(label))
-        )
+        only_the_thing = fit.met <= of_kind(fit.met, *THINGS)
+        return bool(of_kind(fit.added, Kind.VARIANT) or (only_the_thing and of_kind(fit.added, Kind.QUANTITY)))
     if kind is Kind.QUANTITY:
         measured = of_kind(label.concepts, kind) or of_kind(label.said, Kind.COMPONENT)
         return bool(measured or of_kind(vocabulary.title, kind) or concept in vocabulary.said)
@@ -68,15 +67,32 @@ def _rules_out(concept: str, fit: Fit, vocabulary: Vocabulary) -> bool:
     return kind not in LIGHT
 
 
-def _things(label: Label) -> set[str]:
-    return of_kind(label.said, *THINGS)
-
-
 def _is_year(concept: str) -> bool:
     return len(concept) == 4 and concept.isdecimal() and concept.startswith(("19", "20"))
 
 
-def accepts(fit: Fit, vocabulary: Vocabulary) -> bool:
+def fitting(asked: Sequence[str], vocabulary: Vocabulary) -> list[Fit]:
+    """The names that answer best to the concepts, plainest first.
+
+    An unknown word is no stray where such words tell names apart: beside "york sales", "leeds sales" is not "sales".
+    """
+    holders = {position for concept in alternatives(asked) for position in vocabulary.holders.get(concept, ())}
+    fits = [fit_name(asked, position, vocabulary) for position in sorted(holders)]
+    labelled = {frozenset(fit.met) for fit in fits if of_kind(fit.added - vocabulary.shared, Kind.OTHER)}
+    fits = [fit for fit in fits if not (fit.met in labelled and _is_plain_with_stray(fit))]
+    return _best([fit for fit in fits if _accepts(fit, vocabulary)])
+
+
+def alternatives(asked: Sequence[str]) -> set[str]:
+    """Every concept asked for, with "a|b" as both."""
+    return {concept for options in asked for concept in options.split("|")}
+
+
+def _is_plain_with_stray(fit: Fit) -> bool:
+    return bool(of_kind(fit.unmet, Kind.OTHER)) and not of_kind(fit.added, Kind.OTHER)
+
+
+def _accepts(fit: Fit, vocabulary: Vocabulary) -> bool:
     """Whether the name answers to the words. Either may say more than the other, but they may not differ."""
     if not fit.met or contradicts(fit, vocabulary):
         return False
@@ -91,7 +107,7 @@ def accepts(fit: Fit, vocabulary: Vocabulary) -> bool:
     return len(unknown) <= MOST_STRAYS and bool(named) and not distinctive(fit, vocabulary)
 
 
-def best_fits(fits: Sequence[Fit]) -> list[Fit]:
+def _best(fits: Sequence[Fit]) -> list[Fit]:
     """Those that meet the most, less any that only adds qualifiers to another; plainest first."""
     top = max((fit.score for fit in fits), default=0)
     best: list[Fit] = []
@@ -106,9 +122,10 @@ def differs(asked: Sequence[str], label: Label, vocabulary: Vocabulary) -> bool:
     words, about = set(asked), label.concepts | vocabulary.subject
     for kind in (*THINGS, Kind.QUANTITY, Kind.DIRECTION, Kind.VARIANT):
         wanted = of_kind(words, kind)
-        if wanted and of_kind(label.concepts, kind) and about.isdisjoint(wanted | implied_by(wanted) & label.said):
+        broader = of_kind(implied_by(wanted) & label.said, kind)
+        if wanted and of_kind(label.concepts, kind) and about.isdisjoint(wanted | broader):
             return True
     if of_kind(words, Kind.NUMBER) - about and of_kind(label.said, Kind.NUMBER) and (words & label.said):
         return not all(map(_is_year, of_kind(words, Kind.NUMBER)))
-    sides = [of_kind(side, Kind.COMPONENT, Kind.QUANTITY) for side in (words, label.said)]
-    return all(sides) and about.isdisjoint(words | implied_by(words))
+    wanted, named = (of_kind(side, Kind.COMPONENT, Kind.QUANTITY) for side in (words, label.said))
+    return bool(wanted and named) and about.isdisjoint(wanted | implied_by(wanted))

@@ -30,6 +30,7 @@ from chatts_mm.series import SeriesSet
 
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]\s*$")
 _REMARK = re.compile(r"[^=\d]+ [^=\d]+ [^=\d]+")
+_SOUNDS = str.maketrans("ykz", "ics")
 
 
 @dataclass(frozen=True)
@@ -82,27 +83,29 @@ def _implications(said: set[str]) -> set[str]:
     return implied_by(said - overruled)
 
 
-def _as_quotes(labels: list[Label]) -> list[Label]:
-    """On a file of market quotes, open, high, low and close are prices, and close is the price."""
+def _are_quotes(labels: Sequence[Label]) -> bool:
     said = {concept for label in labels for concept in label.said}
-    if "close" not in said or not ({"maximum", "minimum"} <= said or "volume" in said):
-        return labels
-    close = (Meaning(("close", "price"), unsaid=frozenset({"close", "price"})),)
+    return "close" in said and ({"maximum", "minimum"} <= said or "volume" in said)
 
-    def quoted(label: Label) -> Label:
-        if label.said.isdisjoint({"open", "maximum", "minimum", "close"}):
-            return label
-        terms = tuple(replace(term, meanings=close) if "close" in concepts_of([term]) else term for term in label.terms)
-        return replace(label, terms=terms, implied=label.implied | {"price"})
 
-    return [quoted(label) for label in labels]
+def _as_quote(label: Label) -> Label:
+    """Among market quotes, open, high and low are prices, and close is the price."""
+    if "close" in label.said:
+        price = (Meaning(("close", "price"), unsaid=frozenset({"close", "price"})),)
+        terms = tuple(replace(term, meanings=price) if "close" in concepts_of([term]) else term for term in label.terms)
+        return replace(label, terms=terms, said=label.said | {"price"})
+    if label.said & {"open", "maximum", "minimum"}:
+        return replace(label, implied=label.implied | {"price"})
+    return label
 
 
 class Vocabulary:
     """The labels of one file, and the concepts that they and its title use."""
 
     def __init__(self, data: SeriesSet) -> None:
-        self.labels = _as_quotes([read_label(series.name, series.unit) for series in data])
+        labels = [read_label(series.name, series.unit) for series in data]
+        self.quotes = _are_quotes(labels)
+        self.labels = [_as_quote(label) for label in labels] if self.quotes else labels
         self.holders: dict[str, list[int]] = defaultdict(list)
         for position, label in enumerate(self.labels):
             for concept in label.concepts:
@@ -111,14 +114,17 @@ class Vocabulary:
         self.shared = {concept for concept, holders in self.holders.items() if len(holders) == len(data) > 1}
         self.title = concepts_of(read_terms(split_words(data.title)))
         self.subject = (self.title | implied_by(self.title)) - self.said
+        if self.quotes and not of_kind(self.title | self.said, Kind.ASSET) and not of_kind(self.title, Kind.OTHER):
+            self.subject |= of_kind(glossary().kinds, Kind.ASSET)  # The file does not say whose quotes they are.
 
     def read(self, words: Sequence[str], *, guess: bool = True) -> list[str]:
         """The concepts that a user's words most likely mean in this file. With `guess`, misspelt words count."""
         terms = read_terms(self._rejoined(words))
         if guess and (initials := self._as_initials(terms)):
             return [initials]
-        concepts = [concept for term in terms for concept in self._meaning(term, guess)]
-        return [concept for concept, after in pairwise([*concepts, ""]) if not _is_preposition(concept, after)]
+        meant = [self._meaning(term, guess) for term in terms]
+        followed = zip(terms, meant, [*meant, ()][1:], strict=True)
+        return [concept for term, meaning, after in followed if not _is_preposition(term, after) for concept in meaning]
 
     def _rejoined(self, words: Sequence[str]) -> list[str]:
         """Join two words that a name writes as one."""
@@ -204,9 +210,9 @@ def _initials(words: Iterable[str]) -> str:
     return "".join(word[0] for word in words if word.isalpha() and word not in ("the", "of", "and"))
 
 
-def _is_preposition(concept: str, after: str) -> bool:
+def _is_preposition(term: Term, after: Words) -> bool:
     """Whether this is the "in" of "sales in France" rather than of "bytes in"."""
-    return concept == "in" and after != "" and kind_of(after) not in (Kind.QUANTITY, Kind.ASPECT, Kind.BLANK)
+    return term.words == ("in",) and bool(after) and not of_kind(after, Kind.QUANTITY, Kind.ASPECT, Kind.BLANK)
 
 
 def _abbreviates(short: str, word: str) -> bool:
@@ -216,16 +222,21 @@ def _abbreviates(short: str, word: str) -> bool:
     return len(short) >= 4 and len(word) >= len(short) + 2 and word.startswith(short)
 
 
+def _by_sound(word: str) -> str:
+    return word.translate(_SOUNDS)
+
+
 def _typos(word: str, choices: Iterable[str]) -> list[str]:
     """The nearest choices that a slip explains. In a short word, a changed letter more likely makes another word."""
     if len(word) < 4:
         return []
-    near = process.extract(word, list(choices), scorer=OSA.distance, score_cutoff=1 if len(word) < 8 else 2, limit=8)
+    slips = 1 if len(word) < 8 else 2
+    near = process.extract(word, list(choices), scorer=OSA.distance, processor=_by_sound, score_cutoff=slips)
     return [
         other
         for other, distance, _ in near
         if distance == near[0][1]
-        and other[0] == word[0]
+        and _by_sound(other[0]) == _by_sound(word[0])
         and len(other) >= 4
-        and (len(word) > 5 or len(word) != len(other) or sorted(word) == sorted(other))
+        and (len(word) > 5 or len(word) != len(other) or sorted(_by_sound(word)) == sorted(_by_sound(other)))
     ]

@@ -10,33 +10,21 @@ from itertools import groupby, islice
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
+from chatts_mm.encoders.text import Embed
 from chatts_mm.measure.glossary import Kind, Words, kind_of, of_kind, read_terms, singular, split_words
-from chatts_mm.measure.name_fit import (
-    LIGHT,
-    Fit,
-    accepts,
-    best_fits,
-    contradicts,
-    differs,
-    distinctive,
-    fit_name,
-    weighty,
-)
+from chatts_mm.measure.name_fit import LIGHT, alternatives, differs, distinctive, fitting, weighty
 from chatts_mm.measure.name_labels import Vocabulary, concepts_of
+from chatts_mm.measure.name_similarity import similar_names
 from chatts_mm.series import Series, SeriesSet
 
-Embed = Callable[[Sequence[str]], NDArray[np.float32]]
-
-SIMILAR = 0.62
-"""The least cosine similarity at which the sentence encoder takes two phrases to mean the same."""
-MARGIN = 0.1
-"""The lead in similarity that the best name needs over the others."""
+__all__ = ["Embed", "NameMatch", "NameResolver"]
 
 _NOUN = "(?:column|col|series|time series|variable|field|signal|metric|line|curve|one)"
 _POSITION = re.compile(rf"(?:the )?(?:(?P<ordinal>\w+) {_NOUN}|{_NOUN} (?:number |no )?(?P<cardinal>\w+))")
-_CLAUSE = re.compile(r"[,;?!]|\.\s|\b(?:and|or|vs|versus|than|with|against|to)\b", re.IGNORECASE)
+_BREAK = re.compile(  # The last two are everyday words that would read as names.
+    r"[,;?!]|\.\s|\b(?:(?i:and|or|vs|versus|than|with|against|to)|(?<!the )us|(?i:close (?:to|enough)))\b"
+)
 
 
 @dataclass(frozen=True)
@@ -69,9 +57,7 @@ class NameResolver:
 
     def mentioned(self, text: str) -> list[Series]:
         """The series that a question clearly names, in the order that it names them."""
-        phrases = (phrase for clause in _CLAUSE.split(text) for phrase in self._phrases(split_words(clause)))
-        positions = (position for phrase in phrases for position in self._clearly_named(phrase))
-        return [self._data[position] for position in dict.fromkeys(positions)]
+        return [self._data[position] for position in self._named_in(text)]
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
@@ -80,17 +66,20 @@ class NameResolver:
     def _find(self, text: str) -> list[int]:
         if exact := self._exactly(text):
             return exact
-        words = _without_articles(split_words(text))
         if (counted := self._by_position(split_words(text))) is not None:
             return counted
-        asked = self._vocabulary.read(words)
-        if fits := self._fitting(asked):
+        words = _without_articles(split_words(text))
+        vocabulary = self._vocabulary
+        asked = vocabulary.read(words)
+        if fits := fitting(asked, vocabulary):
             return self._break_tie([fit.position for fit in fits], words)
         if self._lone is not None:
-            return [] if differs(asked, self._vocabulary.labels[self._lone], self._vocabulary) else [self._lone]
-        if not weighty(set(asked)) - self._vocabulary.subject - of_kind(asked, Kind.ASPECT) and self._is_general(asked):
+            return [] if differs(asked, vocabulary.labels[self._lone], vocabulary) else [self._lone]
+        if self._is_general(asked):
             return self._by_subject(asked)
-        return self._by_meaning(asked, words)
+        if len(several := self._named_in(text)) > 1:
+            return several
+        return self._with_values(similar_names(words, vocabulary, self._embed)) if self._embed else []
 
     def _exactly(self, text: str) -> list[int]:
         """The names equal to the text, or else equal but for case, or else but for accents and punctuation."""
@@ -113,12 +102,6 @@ class NameResolver:
         if not numbers or (form["cardinal"] and numbered):
             return None
         return [position for position in range(count) if str(position + 1) in numbers]
-
-    def _fitting(self, asked: Sequence[str]) -> list[Fit]:
-        vocabulary = self._vocabulary
-        holders = {at for options in asked for one in options.split("|") for at in vocabulary.holders.get(one, ())}
-        fits = (fit_name(asked, position, vocabulary) for position in sorted(holders))
-        return best_fits([fit for fit in fits if accepts(fit, vocabulary)])
 
     def _break_tie(self, positions: list[int], words: Words) -> list[int]:
         """Prefer a name that the words spell out, then a series that holds something."""
@@ -143,45 +126,22 @@ class NameResolver:
         return varying[0] if len(varying) == 1 else None
 
     def _is_general(self, asked: Sequence[str]) -> bool:
-        """Whether any loose word such as "usage" comes with the file's subject."""
-        return not of_kind(asked, Kind.ASPECT) or not self._vocabulary.subject.isdisjoint(weighty(set(asked)))
+        """Whether the words only say what the file is about, perhaps with a loose word such as "usage"."""
+        concepts = weighty(set(asked))
+        others = concepts - self._vocabulary.subject
+        return not others or (others < concepts and others == of_kind(others, Kind.ASPECT))
 
     def _by_subject(self, asked: Sequence[str]) -> list[int]:
-        """The series meant by words that only say what the file is about: on market quotes, the price."""
-        vocabulary = self._vocabulary
-        names_the_stock = "stock" in asked or weighty(set(asked))
-        if names_the_stock and "close" in vocabulary.said and (prices := self._fitting(["price"])):
-            return [fit.position for fit in prices]
+        """Every series that holds something; but to name the stock on a file of quotes is to ask for its price."""
+        if self._vocabulary.quotes and ("stock" in asked or weighty(set(asked))):
+            return [fit.position for fit in fitting(["price"], self._vocabulary)]
         return self._with_values(list(range(len(self._data))))
-
-    def _by_meaning(self, asked: Sequence[str], words: Words) -> list[int]:
-        """The names that the encoder finds close to the words, leaving aside the words they have in common."""
-        if self._embed is None:
-            return []
-        vocabulary = self._vocabulary
-        fits = (fit_name(asked, position, vocabulary) for position in range(len(self._data)))
-        pairs = {
-            fit.position: (_spell(words, weighty(fit.unmet)), _spell(vocabulary.labels[fit.position].words, fit.added))
-            for fit in fits
-            if not contradicts(fit, vocabulary)
-        }
-        pairs = {position: pair for position, pair in pairs.items() if all(pair)}
-        if not pairs:
-            return []
-        texts = list(dict.fromkeys(text for pair in pairs.values() for text in pair))
-        vectors = dict(zip(texts, self._embed(texts), strict=True))
-        similarity = {position: float(vectors[one] @ vectors[other]) for position, (one, other) in pairs.items()}
-        best = max(similarity.values())
-        close = [at for at in sorted(pairs, key=lambda at: -similarity[at]) if similarity[at] > best - MARGIN]
-        if best < SIMILAR or any(similarity[position] < SIMILAR for position in close):
-            return []
-        return self._with_values(close)
 
     def _relevance(self, words: Words) -> dict[int, float]:
         """Rare words count most, a name in full counts more, and of two names in full the later is ahead."""
         vocabulary = self._vocabulary
         relevance: dict[int, float] = defaultdict(float)
-        concepts = {one for options in vocabulary.read(words) for one in options.split("|")}
+        concepts = alternatives(vocabulary.read(words))
         for concept in concepts - of_kind(concepts, Kind.BLANK):
             holders = vocabulary.holders.get(concept, [])
             weight = 0.2 if kind_of(concept) in (*LIGHT, Kind.NUMBER) else 1.0
@@ -195,6 +155,10 @@ class NameResolver:
             if (place := text.rfind(f" {' '.join(label.words)} ")) >= 0:
                 relevance[position] += 100 * (1 + place / len(text))
         return relevance
+
+    def _named_in(self, text: str) -> list[int]:
+        phrases = (phrase for clause in _BREAK.split(text) for phrase in self._phrases(split_words(clause)))
+        return list(dict.fromkeys(position for phrase in phrases for position in self._clearly_named(phrase)))
 
     def _phrases(self, words: Words) -> Iterator[Words]:
         """Runs of words that the glossary or the names know, with "the" kept in front."""
@@ -216,7 +180,7 @@ class NameResolver:
     def _clearly_named(self, phrase: Words) -> list[int]:
         """The one series whose name the phrase gives in full, or by a long word of its own."""
         vocabulary = self._vocabulary
-        fits = self._fitting(vocabulary.read(phrase, guess=False))
+        fits = fitting(vocabulary.read(phrase, guess=False), vocabulary)
         if len(fits) > 1:
             tied = self._break_tie([fit.position for fit in fits], phrase)
             fits = [fit for fit in fits if fit.position in tied]
@@ -228,7 +192,7 @@ class NameResolver:
             clear = phrase[0] == "the" and phrase[-len(label.words) :] == label.words
             clear = clear or (len(label.words) > 1 and not fit.added)
         else:
-            clear = not distinctive(fit, vocabulary) or any(len(word) > 6 for word in of_kind(met, Kind.OTHER))
+            clear = not distinctive(fit, vocabulary) or sum(map(len, of_kind(met, Kind.OTHER))) > 6
         return [fit.position] if clear else []
 
 
@@ -246,10 +210,3 @@ def _without_articles(words: Words) -> Words:
 
 def _varies(series: Series) -> bool:
     return len(series) > 0 and bool(np.fmin.reduce(series.values) < np.fmax.reduce(series.values))
-
-
-def _spell(words: Words, concepts: set[str]) -> str:
-    """The words that carry the concepts, with abbreviations written out."""
-    terms = [term for term in read_terms(words) if not concepts.isdisjoint(concepts_of([term]))]
-    spelt = (term.meanings[0].concepts if term.known else term.words for term in terms)
-    return " ".join(word.replace("_", " ") for part in spelt for word in part)
