@@ -59,6 +59,8 @@ before February 2019 | before 2019-02 | 744
 through January 2019 | through 2019-01 | 744
 around June 3 | 2020-06-02 to 2020-06-04 | 72
 mid-2019 | 2019-05 to 2019-08 | 2952
+the end of 2019 | 2019-12 | 744
+the last 2 calendar months | 2020-04 to 2020-05 | 1464
 late March | 2020-03-21 to 2020-03-31 | 264
 the last 24 hours | 2020-06-15 15:00 to 2020-06-16 14:00 | 24
 first two weeks | 2019-01-01 00:00 to 2019-01-14 23:00 | 336
@@ -93,6 +95,7 @@ def test_a_stretch_holds_the_points_between_its_bounds(words, label, count):
         ("weekends in July 2019", "weekends in 2019-07", "weekday >= 5 and month == 7"),
         ("9-5", "09:00 to 17:00 each day", "9 <= hour <= 17"),
         ("from 10pm to 2am", "22:00 to 02:00 each day", "hour >= 22 or hour <= 2"),
+        ("after midnight", "00:00 to 06:00 each day", "0 < hour < 6"),
         ("at noon", "12:00 each day", "hour == 12"),
         ("Mon-Fri 2-4pm", "14:00 to 16:00 on weekdays", "weekday < 5 and 14 <= hour <= 16"),
         ("business hours", "09:00 to 17:00 on weekdays", "weekday < 5 and 9 <= hour < 17"),

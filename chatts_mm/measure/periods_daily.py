@@ -87,6 +87,8 @@ def read_window(text: str) -> Window:
     if len(clocks) == 2:
         end += DAY * (end <= start)
         return Window(start + TICK, end) if word == "after" else Window(start, end + TICK)
+    if word == "after" and not start:
+        return Window(TICK, 6 * HOUR, notes=("After midnight is taken as up to 06:00.",))
     if word == "after":
         return Window(start + TICK, DAY)
     if word in ("before", "until", "to"):

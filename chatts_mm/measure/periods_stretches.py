@@ -66,6 +66,8 @@ def _vague(word: str) -> Callable[[Span], Span]:
         if span.is_one("month"):  # The 1st to the 10th, the 11th to the 20th, and the rest.
             start = span.start + round(30 * begin) * DAY
             piece = replace(piece, start=start, end=span.end if end == 1 else start + 10 * DAY)
+        elif span.is_one("year") and word in ("start", "end"):
+            piece = whole(span.start if word == "start" else span.end - TICK, "month").noting(*span.notes)
         return piece.noting(f"That part of {span.label} is taken as {piece.label}.")
 
     return part

@@ -161,6 +161,7 @@ _PHRASES = rules(
     (rf"\b(?:an?|all(?: the)?) ({WEEKDAY}|{MONTH})$", r"every \1"),
     (rf"\ban? ({UNIT})\b", r"1 \1"),
     (rf"\b(?:the|in|for|over|within|during) ({NUMBER} (?:{UNIT}|row) (?:before|after|next|around))\b", r"span \1"),
+    (r"\b((?:last|final|past|previous) \d+) calendar\b", r"\1 full"),
     (r"\bbetween (.+?) and\b", r"from \1 to"),
     (r"\bbetween\b", "from"),
     (r"\b(?:business|working|work|office) hour\b", "workhours"),
