@@ -36,10 +36,11 @@ _SPELLINGS = {
     "bit/second": "bps",
 }
 _ALIASES = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
-_ALIASES |= {
-    unit.lower(): unit for unit in "B kB MB GB TB PB KiB MiB GiB TiB PiB W kW MW GW Wh kWh MWh GWh TWh V kV".split()
-}
-_ALIASES |= {unit.lower(): unit for unit in "Hz kHz MHz GHz Pa hPa kPa kJ km kg cm mi ft".split()}
+_ANY_CASE = (
+    "B kB MB GB TB PB KiB MiB GiB TiB PiB W kW MW GW Wh kWh MWh GWh TWh V kV Hz kHz MHz GHz Pa hPa kPa kJ km kg"
+    " cm mi ft"
+)
+_ALIASES |= {unit.lower(): unit for unit in _ANY_CASE.split()}
 _ALIASES |= {f"{prefix}bps".lower(): f"{prefix}bit/second" for prefix in "kMGT"}
 # Spellings whose case matters.
 _EXACT = {"mW": "mW", "mWh": "mWh", "mHz": "mHz", "mb": "MB", "b": "bit", "Bps": "B/second"}

@@ -52,7 +52,5 @@ def test_names_an_unknown_unit(spelling):
 
 
 def test_equal_spellings_do_not_load_pint():
-    code = (
-        "import sys; from chatts_mm.units import convert; convert([1], 'GiB', 'GiB'); sys.exit('pint' in sys.modules)"
-    )
+    code = "import sys, chatts_mm.units as u; u.convert([1], 'GiB', 'GiB'); sys.exit('pint' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -112,20 +112,22 @@ def _with_time_of_day(
 def find_counter(columns: list[Column], timed: bool) -> tuple[Column, Floats] | None:
     """A column that numbers the rows or, where there are no dates, gives the time since the start."""
     for position, column in enumerate(columns):
-        elapsed = not timed and headers.names_time(column.name)
-        numbering = (
-            headers.only(column.name, headers.INDEX) or column.name == "#" or (not column.name and position == 0)
-        )
-        if not (elapsed or numbering) or (values := loose_values(column)) is None or len(values) < 2:
+        words = headers.words(column.name)
+        numbering = headers.only(column.name, headers.INDEX) or column.name == "#" or not (column.name or position)
+        elapsed = not timed and (headers.names_time(column.name) or words in ({"index"}, {"step"}, {"iteration"}))
+        values = loose_values(column) if numbering or elapsed else None
+        if values is None or len(values) < 2 or np.isnan(values).any():
             continue
-        steps = np.diff(np.unique(values))
-        if np.isnan(values).any() or not len(steps):
-            continue
-        rising = (np.diff(values) >= 0).mean() >= 0.7
-        if column.name and (elapsed or headers.words(column.name) & {"index", "unnamed", "step"}):
-            if rising or (np.diff(values) < 0).all() or (steps == 1).all():
-                return column, values
-        elif (np.abs(np.diff(values)) == 1).all() and (steps == 1).all() and len(steps) == len(values) - 1:
-            if column.name or values.min() in {0, 1}:
-                return column, values
+        if _runs_on(values) if elapsed else _counts_rows(values, named=bool(column.name)):
+            return column, values
     return None
+
+
+def _runs_on(values: Floats) -> bool:
+    """Whether values rise, allowing for several series one after another or side by side."""
+    steps = np.diff(values)
+    return bool((steps > 0).any() and (steps >= 0).mean() >= 0.7)
+
+
+def _counts_rows(values: Floats, named: bool) -> bool:
+    return bool((np.diff(np.sort(values)) == 1).all() and (named or values.min() in {0, 1}))

@@ -1,29 +1,29 @@
 """Text to times: clocks, offsets, and the order of day and month."""
 
 import re
-from typing import Any
+from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from chatts_mm.errors import InputError
-from chatts_mm.reading.days import ORDERS, has_short_year, labelled_year, parse_day
+from chatts_mm.reading.days import ORDERS, has_short_year, labelled_year, latest_year, parse_day
 from chatts_mm.reading.numbers import looks_missing, looks_numeric, plain_values
 from chatts_mm.reading.table import Cells, Column, Ints, Reading, encode, to_mask
 from chatts_mm.reading.zones import Clock, Stamps, offset_seconds, stamps_after
 from chatts_mm.series import Floats
 
 _STAMP = (
-    (
-        r"(?i)^(?:(?P<day>.*?)[ T_,:@-]+)??(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-9]{2})"
-        r"(?::(?P<second>[0-9]{2}(?:[.,:][0-9]+)?))?[ \x{202f}]?(?P<half>[ap]\.?m\.?)?|[ \x{202f}]?(?P<bare_half>[ap]m))"
-        r" ?(?P<zone>(?:[a-z]{1,5})? ?(?:[-+][0-9]{1,2}(?::?[0-9]{2})?)?)(?: (?P<year>[0-9]{4}))?(?: [a-z]{3,4}| ?[(\[].*| [-\x{2013}] .*)?$"
-    )
-    .replace(r"\x{202f}", "\u202f")
-    .replace(r"\x{2013}", "\u2013")
+    r"(?i)^(?:(?P<day>.*?)(?:[ _,:@-]+|T))??(?P<hour>[0-9]{1,2})"
+    "(?::(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}(?:[.,:][0-9]+)?))?[ \u202f]?(?P<half>[ap][.]?m[.]?)?"
+    "|[ \u202f]?(?P<bare_half>[ap]m))"
+    " ?(?P<zone>(?:[a-z]{1,5})? ?(?:[-+][0-9]{1,2}(?::?[0-9]{2})?)?)(?: (?P<year>[0-9]{4}))?"
+    "(?: [a-z]{3,4}| ?[(].*| ?\\[.*| [-\u2013] .*)?$"
 )
 _match_stamp = re.compile(_STAMP).match
+# Clocks without colons, rewritten so that _STAMP matches them.
 _RESPELLINGS = (
     (r"^([0-9]{8})[T_ -]([0-9]{2})([0-9]{2})([0-9]{2})?(Z|[-+][0-9]{4})?$", r"\1 \2:\3:0\4\5"),
     (r"^([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]([0-9]{2})$", r"\1 \2:00"),
@@ -35,21 +35,17 @@ _RESPELLINGS = (
 
 
 def looks_like_date(cell: str) -> bool:
-    if len(cell) < 4 or (looks_numeric(cell) and not re.fullmatch(r"\d+ ?[^\W\d_]+\.?\d*", cell)):
+    if not 4 <= len(cell) <= 100 or not re.search(r"\d", cell):
         return False
-    if not any(character.isdigit() for character in cell):
+    if looks_numeric(cell) and not re.fullmatch(r"\d+[- ]?(?!m[23]$)[^\W\d_]+\.?\d*", cell):
         return False
-    day = _day_text(cell)
-    if any(parse_day(day, order) for order in ORDERS):
-        return True
-    for pattern, replacement in _RESPELLINGS:
-        cell = re.sub(pattern, replacement, cell)
-    return any(parse_day(_day_text(cell), order) for order in ORDERS)
+    return _has_day(cell) or _has_day(reduce(lambda text, rule: re.sub(*rule, text), _RESPELLINGS, cell))
 
 
-def _day_text(cell: str) -> str:
+def _has_day(cell: str) -> bool:
     found = _match_stamp(cell)
-    return f"{found['day'] or ''} {found['year'] or ''}" if found else cell
+    day = f"{found['day'] or ''} {found['year'] or ''}" if found else cell
+    return any(parse_day(day, order) for order in ORDERS)
 
 
 def looks_like_clock(cell: str) -> bool:
@@ -57,7 +53,7 @@ def looks_like_clock(cell: str) -> bool:
     return found is not None and not found["day"] and int(found["hour"]) <= 24
 
 
-def share(column: Column, test: Any) -> float:
+def share(column: Column, test: Callable[[str], bool]) -> float:
     """The share of a text column's filled cells that pass a test."""
     cells = [cell for cell in column.sample(60) if not looks_missing(cell)] if column.is_text else []
     return sum(map(test, cells)) / max(len(cells), 1)
@@ -123,7 +119,7 @@ def _settle_order(days: list[str], codes: Ints, seconds: Floats, name: str, read
     example = days[int(np.argmax(readable))]
     fitting = [order for order in ORDERS if not np.isnat(parsed[order][readable]).any()]
     if has_short_year(example):
-        reading.note(f'Two-digit years are read as the latest that fit: "{example}".')
+        reading.note(f"Two-digit years are read as {latest_year() - 99} to {latest_year()}.")
     times = {order: stamps_after(parsed[order][codes], seconds) for order in fitting}
     differ = readable & (parsed["dmy"] != parsed["mdy"])
     if not differ.any() and "dmy" in fitting and not re.match(r"\d\d\D\d\d?\D\d\d$", example):

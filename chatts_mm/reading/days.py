@@ -53,6 +53,11 @@ def labelled_year(text: str) -> int | None:
     return int(found[1]) if found and 1500 <= int(found[1]) <= 2300 else None
 
 
+def latest_year() -> int:
+    """The last year that two digits can stand for."""
+    return date.today().year + _FUTURE_YEARS
+
+
 def has_short_year(text: str) -> bool:
     return not re.search(r"\d{4}", text)
 
@@ -62,6 +67,8 @@ def _tokens(text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The runs of digits, and the words that matter."""
     text = _RANGE.sub("", fold(text))
     if len(text) > 48 or re.search(r"[^\w\s,./'\u2019-]", text):
+        raise ValueError(text)
+    if re.fullmatch(r"[\d ,]*", text) and not text.strip().isdigit() and has_short_year(text):
         raise ValueError(text)
     words = tuple(word for word in re.findall(r"[^\W\d_]+", text) if word not in _FILLERS)
     return tuple(re.findall(r"\d+", text)), words
@@ -106,7 +113,7 @@ def _from_digits(numbers: tuple[str, ...], order: str) -> date:
 
 def _year(digits: str) -> int:
     if len(digits) == 2:
-        return 2000 + int(digits) - (100 if 2000 + int(digits) > date.today().year + _FUTURE_YEARS else 0)
+        return 2000 + int(digits) - (100 if 2000 + int(digits) > latest_year() else 0)
     if len(digits) != 4 or not 1000 <= int(digits) <= 2999:
         raise ValueError(digits)
     return int(digits)

@@ -12,15 +12,15 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from chatts_mm.errors import InputError
-from chatts_mm.reading.headers import names_time
+from chatts_mm.reading.headers import TIME, words
 from chatts_mm.reading.layout import Kind, has_values, kind
 from chatts_mm.reading.table import Cells, Reading, counted, listed, text_cells, tidy
 
 _SEPARATORS = "\t;|,"
-# Runs of spaces that separate columns: wide ones only, any but those inside a timestamp, and any.
+# Runs of spaces that separate columns: any but those inside a timestamp, wide ones only, and any.
 _GAPS = (
-    r"[ \t]{2,}|\t",
     r"(?<![-/.]\d\d)(?<![-/.]\d{4})[ \t]+(?![AP]M\b)|[ \t]+(?![ \t]|\d\d?:\d\d|[AP]M\b)",
+    r"[ \t]{2,}|\t",
     r"[ \t]+",
 )
 _SAMPLE_CHARACTERS = 200_000
@@ -79,7 +79,8 @@ def _find_separator(lines: list[str]) -> str:
     if best is None:
         elsewhere = [separator for separator in _SEPARATORS if separator in lines[0]] if lines else []
         return elsewhere[0] if elsewhere and _coverage(later, gap) <= _coverage(later, elsewhere[0]) else gap
-    return gap if _coverage(later, gap) > max(0.9, scores[best] + 0.1) else best
+    splits = len(_split(later[0], gap)) > 1
+    return gap if splits and _coverage(later, gap) > max(0.9, scores[best] + 0.1) else best
 
 
 def _coverage(lines: list[str], separator: str) -> float:
@@ -147,13 +148,22 @@ def _realigned(
     long = {number: row for number, row in ragged.items() if any(map(str.strip, row[width:])) and row[0][:1] != "#"}
     long = {number: row for number, row in long.items() if has_values(tuple(map(str.strip, row[:usual])))}
     if long:
-        example = listed([(reading.separator or " ")[0].replace("[", " ").join(next(iter(long.values())))])
+        example = listed([" ".join(next(iter(long.values())))])
         reading.note(f"Left out {counted(len(long), 'row')} with more cells than the header, such as {example}.")
     rows = {number: [] if number in long else row[:width] for number, row in ragged.items()}
-    if len(labels) == 1 and len(labels[0]) == usual - 1 > 0 and rows.get(0) == labels[0] and sample[-1][-1].strip():
-        if not any(map(names_time, labels[0][:1])):
-            rows[0] = ["", *labels[0]]
+    if rows.get(0) == sample[0] and sample[0] in labels and _has_row_labels(sample):
+        reading.note("The header is one name short, so the first column is read as row labels.")
+        rows[0] = ["", *sample[0]]
     return rows
+
+
+def _has_row_labels(sample: list[list[str]]) -> bool:
+    """Whether the header skips a first column of row numbers or dates, as R writes it."""
+    header, *rows = sample[:4]
+    if len(rows) < 2 or not all(len(row) == len(header) + 1 and row[-1].strip() for row in rows):
+        return False
+    dated = kind(rows[0][0]) is Kind.DATE and len(header) > 1 and not words(header[0]) & TIME
+    return dated or [row[0] for row in rows[:2]] == ["1", "2"]
 
 
 def _with_ragged(grid: list[Cells], ragged: dict[int, list[str]]) -> list[Cells]:

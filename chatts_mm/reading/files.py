@@ -18,7 +18,8 @@ from chatts_mm.reading.json_tables import json_frame, parse_json
 from chatts_mm.reading.layout import grid_columns, has_values
 from chatts_mm.reading.table import Cells, Column, Reading, listed, text_cells
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+# A few accents among many digits are too little to tell code pages apart, so only the Western ones compete.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "latin_1"]
 _FORMATS = "Give a CSV, TSV, Excel, Parquet or JSON file."
 
 
@@ -44,7 +45,7 @@ def file_columns(raw: bytes, reading: Reading) -> list[Column]:
         return _parquet_columns(raw)
     if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return grid_columns(_sheet_grid(raw, reading), reading)
-    text = _decoded(raw)
+    text = _decoded(raw, reading)
     if re.match(r'\s*(?:\{\s*["}]|\[\s*(?:[-\d"{\[\]]|null|NaN))', text):
         return frame_columns(json_frame(parse_json(text), reading))
     if re.match(r"(?i)\s*<(?:!doctype|html|\?xml)", text):
@@ -59,11 +60,13 @@ def _gunzipped(raw: bytes) -> bytes:
         raise InputError(f"The gzip file is damaged: {error}. Download it again.") from error
 
 
-def _decoded(raw: bytes) -> str:
-    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+def _decoded(raw: bytes, reading: Reading) -> str:
+    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False).best()
     text = "" if match is None else str(match).lstrip("\ufeff").rstrip("\0\x1a")
     if match is None or len(re.findall(r"[\0-\x08\x0e-\x1a\ue000-\uf8ff]", text[:4000])) > len(text[:4000]) / 100 + 1:
         raise InputError(f"The file is binary, or text in an unknown encoding. {_FORMATS} Save text as UTF-8.")
+    if not match.encoding.startswith(("ascii", "utf")):
+        reading.note(f"The text is read as {match.encoding}. If names look wrong, save the file as UTF-8.")
     return text
 
 

@@ -15,8 +15,8 @@ def frame_columns(frame: pd.DataFrame) -> list[Column]:
     """The frame's columns, after any levels of its index that say something."""
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     index = [_column(level.name, level.to_series()) for level in levels if _is_meaningful(level)]
-    numbered = list(frame.columns) == list(range(frame.shape[1]))
-    return index + [_column(None if numbered else label, values) for label, values in frame.items()]
+    # pandas calls an unnamed column by its position.
+    return index + [_column(None if label == at else label, values) for at, (label, values) in enumerate(frame.items())]
 
 
 def _is_meaningful(level: "pd.Index[Any]") -> bool:
@@ -42,9 +42,7 @@ def _cells(values: "pd.Series[Any]") -> Cells:
     if pd.api.types.is_numeric_dtype(values):
         return pa.array(values.to_numpy(dtype="float64", na_value=float("nan")), from_pandas=True)
     if pd.api.types.is_datetime64_any_dtype(values) or isinstance(values.dtype, pd.StringDtype):
-        cells = pa.chunked_array(
-            [pa.array(values)] if not isinstance(pa.array(values), pa.ChunkedArray) else pa.array(values)
-        ).combine_chunks()
+        cells = pa.table({"cells": values}).column(0).combine_chunks()
         return cells if pa.types.is_temporal(cells.type) else tidy(cells.cast(pa.string()))
     return text_cells([cell_text(value) for value in values.tolist()])
 

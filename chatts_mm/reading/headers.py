@@ -22,20 +22,18 @@ PARTS = {
     "second": vocabulary("second sec ss"),
 }
 DATE = PARTS["year"] | vocabulary(
-    "date dates datetime timestamp timestamps ds dt day week month quarter period datum fecha data tarih дата 日期 日付 "
-    "yyyymmdd yyyymm yearmonth"
+    "date dates datetime timestamp timestamps ds dt day week month quarter period datum fecha data tarih "
+    "дата 日期 日付 yyyymmdd yyyymm yearmonth"
 )
-TIME = DATE | vocabulary(
-    "time times t ts epoch unix unixtime zeit uhrzeit zeitstempel temps heure hora tijd время 时间"
-)
+TIME = DATE | vocabulary("time times t ts epoch unix unixtime zeit uhrzeit zeitstempel temps heure hora tijd")
 _TIME_QUALIFIERS = vocabulary(
     "utc gmt local s ms us ns sec secs seconds millis milliseconds stamp start end open close created updated last "
     "changed recorded at of elapsed nth observation mess"
 )
-INDEX = vocabulary("index idx unnamed row no nr n i step sample record seq sequence tick frame id level number 0")
+INDEX = vocabulary("index idx unnamed row no nr n i step sample record seq sequence tick frame id number")
 KEY = vocabulary(
     "series entity metric sensor variable measurement field parameter indicator device host hostname instance ticker "
-    "symbol station channel key element target unique item store site node meter"
+    "symbol station channel key element unique item store site node meter"
 )
 CODE = vocabulary("id code uuid guid key iso fips zip")
 VALUE = vocabulary("value values val state y reading result obs wert valeur valor valore waarde")

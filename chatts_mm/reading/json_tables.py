@@ -7,9 +7,11 @@ import pandas as pd
 
 from chatts_mm.errors import InputError
 from chatts_mm.reading.dates import looks_like_date
+from chatts_mm.reading.headers import names_key, names_value, only, vocabulary
 from chatts_mm.reading.table import Reading, listed
 
 _LABEL = "series"
+_CONTAINERS = vocabulary("data result results values rows records items observations datapoints points series")
 
 
 def parse_json(text: str) -> Any:
@@ -63,7 +65,7 @@ def _from_list(items: list[Any], reading: Reading) -> pd.DataFrame | None:
     if len(records) > len(items) / 2 and not any(map(_holds_series, records[:20])):
         return pd.DataFrame(records) if all(map(_is_scalar, records[0].values())) else pd.json_normalize(records)
     parts = [(_label(item), _table(item, reading)) for item in items]
-    return _merged([(label, frame) for label, frame in parts if frame is not None], reading, label_lone=True)
+    return _merged([(label, frame) for label, frame in parts if frame is not None], reading)
 
 
 def _from_rows(rows: list[list[Any]]) -> pd.DataFrame:
@@ -71,9 +73,19 @@ def _from_rows(rows: list[list[Any]]) -> pd.DataFrame:
     frame = pd.DataFrame(rows)
     if len(rows) > 1 and all(isinstance(cell, str) and not cell[:1].isdigit() for cell in rows[0]):
         return frame[1:].set_axis(frame.iloc[0].tolist(), axis=1).reset_index(drop=True)
-    first = rows[0][0]
-    timed = isinstance(first, str) or (isinstance(first, int | float) and first > 9.5e8)
-    return frame.T if len(rows) < frame.shape[1] and not timed else frame
+    timed = [position for position, cell in enumerate(rows[0]) if _may_be_time(cell)]
+    second_is_time = 1 in timed and _rises(frame[1]) and not (0 in timed and _rises(frame[0]))
+    if frame.shape[1] == 2 and (0 in timed or second_is_time):
+        return frame.set_axis(["value", "time"] if second_is_time else ["time", "value"], axis=1)
+    return frame.T if len(rows) < frame.shape[1] and 0 not in timed else frame
+
+
+def _may_be_time(cell: Any) -> bool:
+    return looks_like_date(cell) if isinstance(cell, str) else isinstance(cell, int | float) and cell > 9.5e8
+
+
+def _rises(cells: "pd.Series[Any]") -> bool:
+    return cells.is_unique and cells.is_monotonic_increasing
 
 
 def _holds_series(record: dict[str, Any]) -> bool:
@@ -111,12 +123,12 @@ def _from_object(node: dict[str, Any], reading: Reading) -> pd.DataFrame | None:
         return pd.DataFrame(rows, columns=names, index=index if _is_column(index) and len(index) == len(rows) else None)
     if _is_keyed_by_time(node):
         frame = pd.json_normalize([value if isinstance(value, dict) else {"value": value} for value in node.values()])
-        return frame.set_axis(pd.Index(list(node), name="time"))
+        return _indexed(frame.set_axis(list(node)))
     if all(
         isinstance(value, dict) and _is_keyed_by_time(value) and _is_column([*value.values()])
         for value in node.values()
     ):
-        return pd.DataFrame(node).rename_axis("time")
+        return _indexed(pd.DataFrame(node))
     columns = {key: value for key, value in node.items() if _is_column(value)}
     length = max(map(len, columns.values()), default=0)
     parts = [(key, _table(value, reading)) for key, value in node.items() if key not in columns]
@@ -133,13 +145,18 @@ def _is_keyed_by_time(node: dict[str, Any]) -> bool:
     return bool(node) and all(key.isdigit() or looks_like_date(key) for key in list(node)[:20])
 
 
+def _indexed(frame: pd.DataFrame) -> pd.DataFrame:
+    """Keys that count from 0 or 1 only number the rows."""
+    return frame.reset_index(drop=True) if "1" in frame.index or "0" in frame.index else frame.rename_axis("time")
+
+
 def _with_units(frame: pd.DataFrame, units: Any) -> pd.DataFrame:
     if not isinstance(units, dict):
         return frame
     return frame.rename(columns={name: f"{name} ({unit})" for name, unit in units.items() if name != "time"})
 
 
-def _merged(parts: list[tuple[str, pd.DataFrame]], reading: Reading, label_lone: bool = False) -> pd.DataFrame | None:
+def _merged(parts: list[tuple[str, pd.DataFrame]], reading: Reading) -> pd.DataFrame | None:
     """The largest table, stacked under their labels with the others that have its columns."""
     if not parts:
         return None
@@ -147,17 +164,19 @@ def _merged(parts: list[tuple[str, pd.DataFrame]], reading: Reading, label_lone:
     alike = [(label, frame) for label, frame in parts if set(frame.columns) == set(largest.columns)]
     if others := [label for label, frame in parts if set(frame.columns) != set(largest.columns) and len(frame) > 2]:
         reading.note(f"The largest table in the JSON is read. Left out: {listed(others)}.")
-    if not any(label for label, _ in alike) and "" not in largest and 0 not in largest:
-        return pd.concat([frame for _, frame in alike], ignore_index=largest.index.name is None)
-    if len(alike) == 1 and (not label_lone or _LABEL in largest):
+    nameless = any(names_value(str(name)) for name in largest.columns)
+    if len(alike) == 1 and (_LABEL in largest or not nameless or not alike[0][0] or only(alike[0][0], _CONTAINERS)):
         return largest
-    frames = [
-        frame.assign(**{_LABEL: _labels(label, frame, position)}) for position, (label, frame) in enumerate(alike, 1)
-    ]
-    return pd.concat(frames, ignore_index=largest.index.name is None)
+    if any(label for label, _ in alike) or nameless:
+        alike = [(label, _labelled(frame, label, position)) for position, (label, frame) in enumerate(alike, 1)]
+    return pd.concat([frame for _, frame in alike], ignore_index=largest.index.name is None)
 
 
-def _labels(label: str, frame: pd.DataFrame, position: int) -> "pd.Series[str] | str":
+def _labelled(frame: pd.DataFrame, label: str, position: int) -> pd.DataFrame:
     if _LABEL in frame:
-        return (label + " " + frame[_LABEL].astype(str)).str.strip()
-    return label or f"series {position}"
+        return frame.assign(**{_LABEL: (label + " " + frame[_LABEL].astype(str)).str.strip()})
+    return (
+        frame
+        if not label and any(names_key(str(name)) for name in frame)
+        else frame.assign(**{_LABEL: label or f"series {position}"})
+    )

@@ -22,6 +22,11 @@ class Label:
     def of(cls, column: Column) -> "Label":
         return cls(column, *encode(column.cells))
 
+    def text_at(self, row: int) -> str:
+        """The row's label. A bare number takes its header with it: "store 7"."""
+        text = self.texts[self.codes[row]]
+        return f"{self.column.name} {text}".strip() if text.isdigit() else text
+
 
 def combine(first: Ints, second: Ints) -> Ints:
     """A number for each distinct pair, in order of appearance."""
@@ -37,20 +42,41 @@ def group_rows(keys: list[Label], count: int) -> Ints:
 
 def find_keys(labels: list[Label], moments: Ints | None, one_value: bool) -> list[Label]:
     """The keys, in file order. `moments` ranks the rows' times; `one_value` says the only series is called "value"."""
-    candidates = [label for label in labels if 1 < len(label.texts) <= len(label.codes) / 2]
-    candidates.sort(key=lambda label: _readability(label.column.name), reverse=True)
+    candidates = _candidates(labels)
     if not candidates:
         return []
+    named = [label for label in candidates if headers.names_key(label.column.name)]
     if moments is None:
-        keys = [label for label in candidates if headers.names_key(label.column.name) or _is_balanced(label)][:1]
+        keys = (named or [label for label in candidates if _is_balanced(label)])[:1]
     else:
-        keys = _separating(candidates, moments)
-        keys = keys or [label for label in candidates if _runs_alongside(label, moments, one_value)][:1]
-    for label in candidates:
+        keys, explained = _separating(candidates, moments)
+        if not explained and not set(keys) & set(named):
+            keys = [label for label in candidates if _runs_alongside(label, moments, one_value)][:1]
+    for label in named if keys else []:
         groups = group_rows(keys, len(label.codes))
-        if keys and headers.names_key(label.column.name) and combine(groups, label.codes).max() > groups.max():
+        if combine(groups, label.codes).max() > groups.max():
             keys.append(label)
     return [label for label in labels if label in keys]
+
+
+def with_numeric_keys(keys: list[Label], labels: list[Label], values: list[Column], moments: Ints) -> list[Label]:
+    """Where the keys leave many times repeated, whole numbers such as a store's may tell the series apart."""
+    if _repeats(group_rows(keys, len(moments)), moments) < len(moments) / 3:
+        return keys
+    whole = [column for column in values if all(cell.removesuffix(".0").isdigit() for cell in column.sample())]
+    numbered = [Label.of(column) for column in whole if not headers.names_value(column.name)]
+    found, explained = _separating(_candidates(labels) + _candidates(numbered), moments)
+    if not explained or all(any(key.column is column for key in found) for column in values):
+        return keys
+    return [label for label in labels + numbered if label in found]
+
+
+def _candidates(labels: list[Label]) -> list[Label]:
+    varied = [label for label in labels if 1 < len(label.texts) < len(label.codes)]
+    repeated = [
+        label for label in varied if len(label.texts) <= len(label.codes) / 2 or headers.names_key(label.column.name)
+    ]
+    return sorted(repeated, key=lambda label: _readability(label.column.name), reverse=True)
 
 
 def distinguishing(labels: list[Label], count: int) -> list[Label]:
@@ -71,8 +97,8 @@ def _readability(name: str) -> tuple[bool, bool, bool]:
     return not headers.names_unit(name), bool(words & {"name", "label"}), not words & headers.CODE
 
 
-def _separating(candidates: list[Label], moments: Ints) -> list[Label]:
-    """The columns that explain why times repeat."""
+def _separating(candidates: list[Label], moments: Ints) -> tuple[list[Label], bool]:
+    """The columns that best account for repeated times, and whether they make the table a panel of series."""
     count = len(moments)
     keys: list[Label] = []
     groups = np.zeros(count, dtype=np.int64)
@@ -92,9 +118,8 @@ def _separating(candidates: list[Label], moments: Ints) -> list[Label]:
         repeats, label, groups = min(useful, key=lambda trial: trial[0])
         keys.append(label)
     dense = count >= 0.5 * (groups.max() + 1) * (moments.max() + 1)
-    named = any(headers.names_key(key.column.name) for key in keys)
-    explained = repeats <= 0.1 * at_first and (dense or _in_blocks(groups))
-    return keys if named or explained or (not repeats and at_first >= 50) else []
+    explained = repeats <= 0.1 * at_first and (dense or _in_blocks(groups) or (not repeats and at_first >= 50))
+    return keys, bool(keys and explained)
 
 
 def _repeats(groups: Ints, moments: Ints) -> int:
@@ -129,7 +154,7 @@ def _runs_alongside(label: Label, moments: Ints, one_value: bool) -> bool:
         return one_value or not (in_order and blocks)
     if _is_calendar(label) or _repeats(label.codes, moments) > 0.05 * len(moments):
         return False
-    if one_value and (headers.names_unit(label.column.name) or headers.only(label.column.name, frozenset({"name"}))):
-        return not headers.names_unit(label.column.name)
+    if one_value and headers.words(label.column.name) == {"name"}:
+        return True
     within = steps[np.diff(label.codes) == 0]
     return blocks and not in_order and max((within >= 0).mean(), (within <= 0).mean()) > 0.95

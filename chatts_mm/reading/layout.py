@@ -14,7 +14,7 @@ from chatts_mm.reading import headers
 from chatts_mm.reading.dates import looks_like_clock, looks_like_date, period_text
 from chatts_mm.reading.header_rows import Header, Row, read_header
 from chatts_mm.reading.numbers import looks_missing, looks_numeric
-from chatts_mm.reading.table import Cells, Column, Ints, Reading, counted, listed, to_mask
+from chatts_mm.reading.table import Cells, Column, Ints, Reading, counted, listed, matches, to_mask
 from chatts_mm.series import Mask
 
 Kind = Enum("Kind", ["BLANK", "MISSING", "NUMBER", "DATE", "TEXT"])
@@ -43,7 +43,7 @@ def grid_columns(grid: list[Cells], reading: Reading) -> list[Column]:
     if not grid:
         raise InputError("The file is empty. Check that the export finished.")
     blank = ~np.logical_or.reduce(filled)
-    comment = to_mask(pc.match_substring_regex(grid[0], _COMMENT))
+    comment = matches(grid[0], _COMMENT)
     if comment[len(comment) // 2 :].mean() > 0.9:
         comment[:] = False
     rows = _main_table(grid, blank, comment, reading)

@@ -9,30 +9,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chatts_mm.reading import headers
-from chatts_mm.reading.table import Cells, Column, Ints, Reading, counted, encode, listed, to_mask
+from chatts_mm.reading.table import Cells, Column, Ints, Reading, counted, encode, listed, matches, to_mask
 from chatts_mm.series import Floats, Mask
 
 MISSING = (
-    r"(?i)^(?:[-\x{2013}\x{2014}.?*:_/…]*|: [a-z]+|n[./]?[ad]\.?|[-+]?(?:nan|inf|infinity|∞)|<na>|nat|null|none|nil|"
+    "(?i)^(?:[-\u2013\u2014.?*:_/…]*|: [a-z]+|n[./]?[ad][.]?|[-+]?(?:nan|inf|infinity|∞)|<na>|nat|null|none|nil|"
     r"missing|no ?data|unknown|unavailable|undefined|not available|\\N|#[a-z/0]+[!?]|#n/a|#nv|#+)$"
 )
 _GROUPING = "' \u2019\u00a0\u202f\u2009"
 _SPACE = "[ \u00a0\u202f]*"
 NUMBER = (
-    (
-        rf"^(?P<before>[-+\u2212\u2013(<>≤≥~']{{0,2}}){_SPACE}(?P<currency>{headers.CURRENCY})?{_SPACE}(?P<sign>[-\u2212(]?)"
-        rf"(?P<digits>(?:[0-9]+(?:[{_GROUPING}][0-9]{{3}})*(?:[.,][0-9]+)*\.?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)"
-        rf"(?P<after>[-)]?){_SPACE}(?P<unit>(?:[^-+0-9\s.,:;()/_'\"|=#][^-+0-9\s,:;()_|=]{{0,11}}[23]?)?)\)?$"
-    )
-    .replace(r"\u2212", "\u2212")
-    .replace(r"\u2013", "\u2013")
+    f"^(?P<before>[-+\u2212\u2013(<>≤≥~']{{0,2}}){_SPACE}(?P<currency>{headers.CURRENCY})?{_SPACE}(?P<sign>[-\u2212(]?)"
+    f"(?P<digits>(?:[0-9]+(?:[{_GROUPING}][0-9]{{3}})*(?:[.,][0-9]+)*[.]?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    rf"(?P<after>[-)]?){_SPACE}(?P<unit>(?:[^-+0-9\s.,:;()/_'\"|=#][^-+0-9\s,:;()_|=]{{0,11}}[23]?)?)\)?$"
 )
+# The digits of a number that has this decimal mark, and perhaps the other mark between its thousands.
 _STYLES = {
-    mark: rf"^(?:[0-9]*|[1-9][0-9]{{0,2}}(?:(?:[{group}][0-9]{{2,3}})*[{group}][0-9]{{3}}))(?:[{mark}][0-9]*)?(?:[eE].*)?$"
+    mark: f"^(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{2,3}})*[{group}][0-9]{{3}})(?:[{mark}][0-9]*)?(?:[eE].*)?$"
     for mark, group in ((".", ","), (",", "."))
 }
 _is_number = re.compile(NUMBER).match
-_is_missing = re.compile(MISSING.replace(r"\x{2013}\x{2014}", "\u2013\u2014")).match
+_is_missing = re.compile(MISSING).match
 _SWITCHES = {"on": "1", "true": "1", "yes": "1", "off": "0", "false": "0", "no": "0"}
 _DURATION = r"^(?:(?P<h>[0-9]+):)?(?P<m>[0-9]{1,2}):(?P<s>[0-9]{2}(?:\.[0-9]+)?)$"
 _SENTINELS = (-99999, -9999.99, -9999.9, -9999, -999.99, -999.9, -999, -99.99)
@@ -116,7 +113,7 @@ def _ungrouped(digits: Cells) -> Cells:
 
 
 def _fits(digits: Cells, mark: str) -> Mask:
-    return to_mask(pc.match_substring_regex(digits, _STYLES[mark]))
+    return matches(digits, _STYLES[mark])
 
 
 def _proven_mark(digits: Cells) -> str | None:
@@ -126,32 +123,27 @@ def _proven_mark(digits: Cells) -> str | None:
 
 def _read_column(column: Column, usual: str | None, reading: Reading) -> Numbers:
     values = plain_values(column.cells)
+    if (values is None or np.isnan(values).any()) and _has_infinity(column):
+        reading.note("Infinite values count as missing.")
     if values is not None and (reading.separator is None or _surely_plain(column, usual, reading)):
-        if column.is_text and np.isnan(values).any():
-            _note_infinity(to_mask(pc.match_substring(column.cells, "inf", ignore_case=True)).any(), reading)
-        elif not column.is_text:
-            _note_infinity(to_mask(pc.is_inf(column.cells.cast(pa.float64(), safe=False))).any(), reading)
         return Numbers(column, values)
     if _holds_durations(column):
         return _read_durations(column, reading)
     encoded = column.cells.dictionary_encode()
-    rows = encoded.indices.to_numpy()
-    distinct = _read_distinct(replace(column, cells=encoded.dictionary), usual, reading)
-    unread = np.isnan(distinct.values) & ~to_mask(pc.match_substring_regex(encoded.dictionary, MISSING))
-    _note_infinity(to_mask(pc.match_substring_regex(encoded.dictionary, r"(?i)^[-+]?(inf|∞)")).any(), reading)
+    rows, cells = encoded.indices.to_numpy(), encoded.dictionary
+    distinct = _read_distinct(replace(column, cells=cells), usual, reading)
+    unread = np.isnan(distinct.values) & ~matches(cells, MISSING)
     if unread.any():
-        examples = listed(encoded.dictionary.filter(unread)[:3].to_pylist())
-        reading.note(
-            f'"{column.name}" has {counted(unread[rows].sum(), "cell")} with no number, read as missing: {examples}.'
-        )
-    return Numbers(
-        column, distinct.values[rows], None if distinct.codes is None else distinct.codes[rows], distinct.marks
-    )
+        count, examples = counted(int(unread[rows].sum()), "cell"), listed(cells.filter(unread)[:3].to_pylist())
+        reading.note(f'"{column.name}" has {count} with no number, read as missing: {examples}.')
+    codes = None if distinct.codes is None else distinct.codes[rows]
+    return Numbers(column, distinct.values[rows], codes, distinct.marks)
 
 
-def _note_infinity(found: np.bool_, reading: Reading) -> None:
-    if found:
-        reading.note("Infinite values count as missing.")
+def _has_infinity(column: Column) -> bool:
+    if column.is_text:
+        return bool(matches(column.cells, "(?i)^[-+]?(inf|infinity|∞)$").any())
+    return bool(to_mask(pc.is_inf(column.cells)).any())
 
 
 def _surely_plain(column: Column, usual: str | None, reading: Reading) -> bool:
@@ -159,11 +151,9 @@ def _surely_plain(column: Column, usual: str | None, reading: Reading) -> bool:
 
 
 def _read_distinct(column: Column, usual: str | None, reading: Reading) -> Numbers:
-    cells = (
-        pc.utf8_normalize(column.cells, "NFKC")
-        if re.search("[\uff10-\uff19]", "".join(column.cells[:5000].to_pylist()))
-        else column.cells
-    )
+    cells = column.cells
+    if matches(cells, "[\uff10-\uff19]").any():
+        cells = pc.utf8_normalize(cells, "NFKC")
     switch = pc.index_in(pc.utf8_lower(cells), pa.array(list(_SWITCHES)))
     if switch.null_count < len(cells) and headers.names_value(column.name):
         cells = pc.coalesce(pa.array(list(_SWITCHES.values())).take(switch), cells)
@@ -172,10 +162,8 @@ def _read_distinct(column: Column, usual: str | None, reading: Reading) -> Numbe
     before, currency, sign, digits, after, unit = (part.fill_null("") for part in parts.flatten())
     values = _unsigned(_ungrouped(digits), column.name, usual, reading)
     signs = pc.binary_join_element_wise(before, sign, after, "")
-    negative = to_mask(pc.match_substring_regex(signs, "[-\u2212\u2013(]")) | to_mask(
-        pc.is_in(unit, pa.array(["DR", "Dr"]))
-    )
-    if to_mask(pc.match_substring_regex(before, "[<>≤≥]")).any():
+    negative = matches(signs, "[-\u2212\u2013(]") | to_mask(pc.is_in(unit, pa.array(["DR", "Dr"])))
+    if matches(before, "[<>≤≥]").any():
         reading.note(f'In "{column.name}", a bound such as "<1" is read as the number in it.')
     unit = pc.replace_substring_regex(unit, "^[CD][Rr]$", "")
     codes, marks = encode(pc.binary_join_element_wise(currency, unit, " "))
@@ -185,7 +173,7 @@ def _read_distinct(column: Column, usual: str | None, reading: Reading) -> Numbe
 
 def _unsigned(digits: Cells, name: str, usual: str | None, reading: Reading) -> Floats:
     mark = _proven_mark(digits) or usual or _guess_mark(digits, name, reading)
-    if mark == "," and to_mask(pc.match_substring_regex(digits, "[.,]")).any():
+    if mark == "," and matches(digits, "[.,]").any():
         reading.note("Numbers are read with a decimal comma.")
     usable = _fits(digits, mark) & to_mask(pc.not_equal(digits, ""))
     plain = pc.replace_substring(pc.replace_substring(digits, "," if mark == "." else ".", ""), ",", ".")
@@ -199,7 +187,7 @@ def _guess_mark(digits: Cells, name: str, reading: Reading) -> str:
     if not len(marked):
         return "."
     example = marked[0].as_py()
-    hundreds = to_mask(pc.match_substring_regex(digits, "^[0-9]{3}$")).any()
+    hundreds = matches(digits, "^[0-9]{3}$").any()
     if "," in example:
         mark = "," if reading.separator == ";" and not hundreds else "."
     elif reading.separator in {",", None}:

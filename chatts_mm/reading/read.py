@@ -15,7 +15,7 @@ from chatts_mm.reading.cell_units import in_one_unit
 from chatts_mm.reading.days import ORDERS
 from chatts_mm.reading.files import file_columns, load_bytes
 from chatts_mm.reading.frames import frame_columns
-from chatts_mm.reading.headers import header_unit
+from chatts_mm.reading.headers import header_unit, names_time
 from chatts_mm.reading.json_tables import json_frame
 from chatts_mm.reading.limits import check_points
 from chatts_mm.reading.naming import distinct_names, pick
@@ -84,8 +84,10 @@ def _is_array(item: object) -> bool:
 
 
 def _from_mapping(source: Mapping[Any, Any], reading: Reading) -> list[Series]:
-    """Plain arrays of one length are a table, which may have a time column. Others are separate series."""
+    """Arrays of one length with times or labels among them are a table. Others are separate series."""
     arrays = list(source.values())
+    if not arrays:
+        raise InputError("The data is empty. Give at least one value.")
     if any(isinstance(array, Mapping) or not _is_array(array) for array in arrays):
         document = {str(key): value for key, value in source.items()}
         return table_series(frame_columns(json_frame(document, reading)), reading)
@@ -93,8 +95,9 @@ def _from_mapping(source: Mapping[Any, Any], reading: Reading) -> list[Series]:
         isinstance(array, Series) or isinstance(getattr(array, "index", None), pd.DatetimeIndex) for array in arrays
     )
     if len(arrays) > 1 and not own_times and len(set(map(len, arrays))) == 1:
-        frame = pd.DataFrame({str(key): _flat(array, str(key)).array for key, array in source.items()})
-        return table_series(frame_columns(frame), reading)
+        columns = frame_columns(pd.DataFrame({str(key): _flat(array, str(key)).array for key, array in source.items()}))
+        if any(names_time(column.name) or not holds_numbers(column) for column in columns):
+            return table_series(columns, reading)
     return _from_arrays([str(key) for key in source], arrays, reading)
 
 

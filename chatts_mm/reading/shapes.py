@@ -12,13 +12,13 @@ from chatts_mm.reading.axis import find_counter, find_times
 from chatts_mm.reading.cell_units import in_one_unit
 from chatts_mm.reading.dates import period_text, read_dates
 from chatts_mm.reading.days import MONTHS
-from chatts_mm.reading.keys import Label, distinguishing, find_keys, group_rows
+from chatts_mm.reading.keys import Label, distinguishing, find_keys, group_rows, with_numeric_keys
 from chatts_mm.reading.limits import check_points
 from chatts_mm.reading.naming import distinct_names, pick
 from chatts_mm.reading.numbers import Numbers, holds_numbers, read_numbers
 from chatts_mm.reading.table import Cells, Column, Ints, Reading, counted, listed, text_cells, tidy
-from chatts_mm.reading.zones import to_index
-from chatts_mm.series import Series
+from chatts_mm.reading.zones import Stamps, to_index
+from chatts_mm.series import Floats, Series
 
 
 def table_series(columns: list[Column], reading: Reading) -> list[Series]:
@@ -32,6 +32,9 @@ def table_series(columns: list[Column], reading: Reading) -> list[Series]:
     columns, moments = _split_counter(columns, times, reading)
     values, labels = _split_labels(columns)
     keys = find_keys(labels, moments, len(values) == 1 and headers.names_value(values[0].name))
+    if moments is not None:
+        keys = with_numeric_keys(keys, labels, values, moments)
+        values = [column for column in values if column not in [key.column for key in keys]]
     if keys:
         reading.note(f"Rows are split into series by {listed(key.column.name for key in keys)}.")
     elif len(values) == 1 and headers.names_value(values[0].name):
@@ -61,7 +64,7 @@ def _split_counter(
     columns: list[Column], times: pd.DatetimeIndex | None, reading: Reading
 ) -> tuple[list[Column], Ints | None]:
     """Drop a column that only counts rows, and rank the rows by time or by that column."""
-    order = None if times is None else times.values
+    order = None if times is None else _instants(times)
     if (counter := find_counter(columns, times is not None)) is not None:
         rest = [column for column in columns if column is not counter[0]]
         if any(map(holds_numbers, rest)):
@@ -69,6 +72,10 @@ def _split_counter(
             reading.note(f'"{name}" orders the rows ({span}) and is not a series.')
             columns, order = rest, counter[1] if order is None else order
     return columns, None if order is None else np.unique(order, return_inverse=True)[1]
+
+
+def _instants(times: pd.DatetimeIndex) -> Floats | Stamps:
+    return times.to_numpy(dtype="datetime64[us]")
 
 
 def _split_labels(columns: list[Column]) -> tuple[list[Column], list[Label]]:
@@ -84,12 +91,14 @@ def _split_labels(columns: list[Column]) -> tuple[list[Column], list[Label]]:
 
 
 def _is_identifier(column: Column) -> bool:
+    """Whether whole numbers name things: any "id", and a "station" or "code" that never changes."""
     words = headers.words(column.name)
-    if not (words & headers.CODE or headers.names_key(column.name)):
+    if not words & (headers.CODE | {"station"}) or not (cells := column.sample()):
         return False
-    cells = column.sample()
     whole = all(cell.removesuffix(".0").isdigit() for cell in cells)
-    return whole and (bool(words & (headers.CODE - {"key"})) or len(set(cells)) <= len(cells) / 2)
+    return whole and (
+        bool(words & {"id", "fips", "zip"}) or (len(words) <= 2 and len(set(cells)) == 1 and len(cells[0]) > 3)
+    )
 
 
 def _describes_value(column: Column) -> bool:
@@ -130,7 +139,7 @@ def _assemble(
     """One series for each group of rows and column of values."""
     by_group = np.argsort(groups, kind="stable")
     bounds = np.concatenate([[0], np.cumsum(np.bincount(groups))])
-    labels = [" ".join(filter(None, (key.texts[key.codes[row]] for key in keys))) for row in by_group[bounds[:-1]]]
+    labels = [" ".join(filter(None, (key.text_at(row) for key in keys))) for row in by_group[bounds[:-1]]]
     filled = [np.bincount(groups, ~np.isnan(one.values)) > 0 for one in numbers]
     pairs = [(group, column) for group in range(len(labels)) for column in range(len(numbers))]
     titles = [_series_name(labels[group], numbers[column].column.name, len(numbers)) for group, column in pairs]
@@ -190,7 +199,7 @@ def _series_in_rows(columns: list[Column], periods: list[Column], reading: Readi
     _set_aside(labels, keys, reading)
     keys, labels = ([replace(label, codes=label.codes[rows]) for label in some] for some in (keys, labels))
     numbers = _with_unit_column(read_numbers([Column("value", _stacked(periods))], reading)[0], labels, 1)
-    return _assemble([numbers], keys, rows, times, np.unique(times.values, return_inverse=True)[1], reading)
+    return _assemble([numbers], keys, rows, times, np.unique(_instants(times), return_inverse=True)[1], reading)
 
 
 def _months_to_rows(columns: list[Column], reading: Reading) -> list[Column]:

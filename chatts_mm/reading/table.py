@@ -67,6 +67,10 @@ def to_mask(flags: Cells) -> Mask:
     return np.array(flags.fill_null(False).to_numpy(zero_copy_only=False), dtype=bool)
 
 
+def matches(cells: Cells, pattern: str) -> Mask:
+    return to_mask(pc.match_substring_regex(cells, pattern))
+
+
 def encode(cells: Cells) -> tuple[Ints, list[str]]:
     """Each cell's position among the distinct cells, and those cells in order of appearance."""
     encoded = cells.cast(pa.string()).fill_null("").dictionary_encode()

@@ -1,8 +1,11 @@
 """Wall-clock times with their UTC offsets, and the index that keeps both."""
 
+import io
 import re
+import struct
+import zlib
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, timedelta, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -36,7 +39,7 @@ def stamps_after(start: Stamps | np.datetime64, seconds: Floats) -> Stamps:
 
 def offset_seconds(text: str) -> float:
     """The offset that "Z", "+05:30" or "CEST" stands for; NaN for anything else."""
-    if found := re.search(r"([-+])(\d\d?):?(\d\d)?$", text):
+    if found := re.search(r"([-+])(1[0-4]|0?\d):?([0-5]\d)?$", text):
         return (int(found[2]) * 3600 + int(found[3] or 0) * 60) * (-1 if found[1] == "-" else 1)
     return _HOURS.get(text.strip().upper(), np.nan) * 3600
 
@@ -59,7 +62,8 @@ def to_index(clock: Clock, reading: Reading) -> pd.DatetimeIndex:
     instants = pd.DatetimeIndex(stamps_after(clock.wall, -offsets)).tz_localize(UTC)
     names = " and ".join(map(_offset_name, np.unique(offsets)[:4]))
     zone = clock.zone or _matching_zone(instants, offsets, clock.wall)
-    if zone is None:
+    zone = zone or _zone_of_changes(instants, offsets)
+    if zone is None or not _shows(zone, instants, clock.wall):
         reading.note(f"Times are in {names}, which fit no time zone. They are kept as written, without offsets.")
         return pd.DatetimeIndex(clock.wall)
     reading.note(f"Times keep the file's clock, which moves between {names}.")
@@ -71,13 +75,30 @@ def _offset_name(seconds: float) -> str:
     return f"UTC{'-' if seconds < 0 else '+'}{hours:02}:{minutes:02}" if seconds else "UTC"
 
 
+def _shows(zone: tzinfo, instants: pd.DatetimeIndex, wall: Stamps) -> bool:
+    return np.array_equal(instants.tz_convert(zone).tz_localize(None).to_numpy(), wall, equal_nan=True)
+
+
 def _matching_zone(instants: pd.DatetimeIndex, offsets: Floats, wall: Stamps) -> tzinfo | None:
+    """A named zone with these offsets. It also knows the changes to come."""
     changes = np.flatnonzero((np.diff(offsets) != 0) & ~np.isnat(wall[1:]) & ~np.isnat(wall[:-1]))[:8]
-    probes = [(instants[row].timestamp(), offsets[row]) for change in changes for row in (change, change + 1)]
-    for name in (*_LIKELY_ZONES, *sorted(available_timezones())):
-        zone = ZoneInfo(name)
-        if all(datetime.fromtimestamp(at, zone).utcoffset() == pd.Timedelta(seconds=offset) for at, offset in probes):
-            shown = instants.tz_convert(zone).tz_localize(None).to_numpy()
-            if np.array_equal(shown, wall, equal_nan=True):
-                return zone
+    probes = {instants[row].to_pydatetime(): offsets[row] for change in changes for row in (change, change + 1)}
+    for zone in map(ZoneInfo, (*_LIKELY_ZONES, *sorted(available_timezones()))):
+        agrees = all(at.astimezone(zone).utcoffset() == timedelta(seconds=int(offset)) for at, offset in probes.items())
+        if agrees and _shows(zone, instants, wall):
+            return zone
     return None
+
+
+def _zone_of_changes(instants: pd.DatetimeIndex, offsets: Floats) -> tzinfo | None:
+    """A zone made up to change offset where the file does, as a traveller's watch would. RFC 8536 gives the format."""
+    known = instants.notna()
+    seconds, first = np.unique(instants[known].tz_convert(None).to_numpy().astype("datetime64[s]"), return_index=True)
+    kinds, codes = np.unique(offsets[known][first], return_inverse=True)
+    changed = np.flatnonzero(np.diff(codes, prepend=-1))
+    starts = [-(2**31), *seconds[changed[1:]].astype(np.int64).tolist()]
+    if len(starts) > 1000 or max(map(abs, starts[1:]), default=0) >= 2**31:
+        return None
+    data = struct.pack(f">4s16x6l{len(starts)}l", b"TZif", 0, 0, 0, len(starts), len(kinds), 1, *starts)
+    data += bytes(codes[changed].tolist()) + b"".join(struct.pack(">l2x", int(kind)) for kind in kinds) + b"\0"
+    return ZoneInfo.from_file(io.BytesIO(data), key=f"File/{zlib.crc32(data):x}")
