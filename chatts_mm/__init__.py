@@ -1,1 +1,30 @@
-"""A conversational time-series model."""
+"""A conversational time-series model. Each public name is imported on first use, so reading a file loads no torch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from chatts_mm.answer import Answer
+    from chatts_mm.assistant import Assistant
+    from chatts_mm.chat import Chat
+    from chatts_mm.errors import InputError
+    from chatts_mm.reading.read import read_series
+    from chatts_mm.series import Series, SeriesSet
+
+__all__ = ["Answer", "Assistant", "Chat", "InputError", "Series", "SeriesSet", "read_series"]
+
+_MODULES = {
+    "Answer": "answer",
+    "Assistant": "assistant",
+    "Chat": "chat",
+    "InputError": "errors",
+    "Series": "series",
+    "SeriesSet": "series",
+    "read_series": "reading.read",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -14,7 +14,7 @@ from chatts_mm.data_gen.period_phrases_rows import (
     range_phrase,
     rows_phrase,
 )
-from chatts_mm.measure.periods_spans import DAY, HOUR, LENGTHS, Timeline, floor, shift
+from chatts_mm.measure.periods.spans import DAY, HOUR, LENGTHS, Timeline, floor, shift
 from chatts_mm.series import Series
 
 _IN = "in|in|in|in|during|for|throughout"

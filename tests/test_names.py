@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from chatts_mm.encoders.text import SentenceEncoder
-from chatts_mm.measure.glossary import glossary
-from chatts_mm.measure.names import NameResolver
+from chatts_mm.measure.names.glossary import glossary
+from chatts_mm.measure.names.resolve import NameResolver
 from chatts_mm.series import Series, SeriesSet
 
 WEATHER = ["p (mbar)", "T (degC)", "Tpot (K)", "Tdew (degC)", "rh (%)", "sh (g/kg)", "wv (m/s)", "max. wv (m/s)"]

@@ -6,7 +6,7 @@ import pytest
 
 from chatts_mm.data_gen.period_phrases import period_phrase
 from chatts_mm.errors import InputError
-from chatts_mm.measure.periods import Reference, resolve_period
+from chatts_mm.measure.periods.resolve import Reference, resolve_period
 from chatts_mm.series import Series
 
 
@@ -93,11 +93,11 @@ def test_a_stretch_holds_the_points_between_its_bounds(words, label, count):
         ("on weekends", "weekends", "weekday >= 5"),
         ("Mondays", "Mondays", "weekday == 0"),
         ("weekends in July 2019", "weekends in 2019-07", "weekday >= 5 and month == 7"),
-        ("9-5", "09:00 to 17:00 each day", "9 <= hour <= 17"),
-        ("from 10pm to 2am", "22:00 to 02:00 each day", "hour >= 22 or hour <= 2"),
+        ("9-5", "09:00 to 17:00 each day", "9 <= hour < 17"),
+        ("from 10pm to 2am", "22:00 to 02:00 each day", "hour >= 22 or hour < 2"),
         ("after midnight", "00:00 to 06:00 each day", "0 < hour < 6"),
         ("at noon", "12:00 each day", "hour == 12"),
-        ("Mon-Fri 2-4pm", "14:00 to 16:00 on weekdays", "weekday < 5 and 14 <= hour <= 16"),
+        ("Mon-Fri 2-4pm", "14:00 to 16:00 on weekdays", "weekday < 5 and 14 <= hour < 16"),
         ("business hours", "09:00 to 17:00 on weekdays", "weekday < 5 and 9 <= hour < 17"),
         ("Friday nights", "22:00 to 06:00 on Fridays", "weekday == 4 and hour >= 22 or weekday == 5 and hour < 6"),
         (

@@ -42,11 +42,8 @@ class _Trainer(Trainer):
         super()._save(output_dir, trained)
 
 
-def fit(objective: nn.Module, make_batch: Callable[[int], Batch], stage: Stage, folder: Path, seed: int) -> bool:
-    """Train `objective`, which maps a batch to its loss, from the last checkpoint in `folder` if there is one.
-
-    Returns whether this is the process that should save the result.
-    """
+def fit(objective: nn.Module, make_batch: Callable[[int], Batch], stage: Stage, folder: Path, seed: int) -> None:
+    """Train `objective`, which maps a batch to its loss, from the last checkpoint in `folder` if there is one."""
     gpu = torch.cuda.is_available()
     arguments = TrainingArguments(
         output_dir=str(folder),
@@ -77,7 +74,6 @@ def fit(objective: nn.Module, make_batch: Callable[[int], Batch], stage: Stage, 
         optimizers=(MuonWithAdam(objective.parameters(), stage.learning_rate, weight_decay=0.02), None),
     )
     trainer.train(resume_from_checkpoint=get_last_checkpoint(str(folder)) if folder.is_dir() else None)
-    return trainer.is_world_process_zero()
 
 
 def has_fast_bf16() -> bool:

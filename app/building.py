@@ -1,0 +1,83 @@
+"""The commands that make and judge a model: data, train and eval."""
+
+import json
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from chatts_mm.app.options import Measure, Model, Output
+from chatts_mm.app.output import replacing, show, show_json
+from chatts_mm.errors import InputError
+
+
+def data(
+    name: Annotated[str, Argument(help="series, uts, mts-shape, mts-local, numerical, ift or conversations.")],
+    count: Annotated[int, Option(min=1)] = 1000,
+    length: Annotated[int | None, Option(help="Points in each series, from 8 to 4,096. By default they vary.")] = None,
+    seed: int = 0,
+    workers: Annotated[int, Option(min=1)] = 1,
+    output: Output = None,
+) -> None:
+    """Write synthetic data as JSON lines."""
+    from chatts_mm.data_gen.export import lines
+
+    records = lines(name, count, seed, length, workers)
+    if output is None:
+        sys.stdout.writelines(records)
+        return
+    with replacing(output) as scratch, scratch.open("w", encoding="utf-8") as file:
+        file.writelines(records)
+
+
+def train(
+    recipe: Annotated[str, Argument(help="cpu, gpu, continue, or a TOML file.")],
+    output: Annotated[Path | None, Option("--output", "-o", help="The run's folder; runs/RECIPE by default.")] = None,
+) -> None:
+    """Train a checkpoint. Run the same command again to resume."""
+    from chatts_mm.train.recipe import load_recipe
+
+    settings = load_recipe(recipe)
+    from chatts_mm.train import run
+
+    show(str(run.train(settings, output or Path("runs") / Path(recipe).stem)))
+
+
+class Suite(StrEnum):
+    alignment = "alignment"
+    questions = "questions"
+    changepoints = "changepoints"
+    seeing = "seeing"
+    wording = "wording"
+    generator = "generator"
+
+
+def evaluate(
+    suite: Suite,
+    data: Annotated[Path | None, Option(exists=True, help="The suite's data, for the first three.")] = None,
+    model: Model = None,
+    measure: Measure = True,
+    limit: Annotated[int | None, Option(min=1, help="Use this many items.")] = None,
+    output: Output = None,
+) -> None:
+    """Run an evaluation suite and print its figures. --output also saves every prediction."""
+    if data is None and suite in (Suite.alignment, Suite.questions, Suite.changepoints):
+        raise InputError(f"The {suite} suite needs --data.")
+    from chatts_mm.assistant import Assistant
+    from chatts_mm.eval import alignment, changepoints, generator_speed, questions, seeing, wording
+
+    path = data or Path()
+    report = {
+        Suite.alignment: lambda: alignment.evaluate(Assistant.from_pretrained(model), path, measure, limit),
+        Suite.questions: lambda: questions.evaluate(Assistant.from_pretrained(model), path, measure, limit),
+        Suite.changepoints: lambda: changepoints.evaluate(path),
+        Suite.seeing: lambda: seeing.evaluate(Assistant.from_pretrained(model), limit),
+        Suite.wording: lambda: wording.evaluate(Assistant.from_pretrained(model), limit),
+        Suite.generator: lambda: generator_speed.evaluate(limit),
+    }[suite]()
+    show_json(report.figures)
+    if output:
+        with replacing(output) as scratch:
+            scratch.write_text(json.dumps(vars(report), indent=1, ensure_ascii=False), encoding="utf-8")

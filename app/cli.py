@@ -1,0 +1,28 @@
+"""The `chatts-mm` command. Each subcommand imports what it needs when it runs, so that start-up stays quick."""
+
+import sys
+
+import typer
+
+from chatts_mm.app import asking, building
+from chatts_mm.app.output import notify
+from chatts_mm.errors import InputError
+
+app = typer.Typer(
+    help="Ask a time series a question; every figure in the answer is measured from the data.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (asking.ask, asking.chat, asking.inspect, building.data, building.train):
+    app.command()(command)
+app.command("eval")(building.evaluate)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        notify(f"error: {error}")
+        sys.exit(2)

@@ -1,0 +1,16 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Columns = Annotated[str | None, Option(help="Use only these series, separated by commas.", metavar="A,B")]
+DateOrder = Annotated[str | None, Option(help="dmy or mdy, for dates such as 01/02/2024.")]
+Decimal = Annotated[str | None, Option(help="The decimal mark, for numbers such as 1,234.")]
+Sheet = Annotated[str | None, Option(help="The sheet of an Excel file.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Model = Annotated[str | None, Option(help="A checkpoint folder or hub name, in place of the bundled one.")]
+Measure = Annotated[bool, Option(help="Without measurements, figures are the model's estimates.")]
+Temperature = Annotated[float, Option(min=0, help="Above 0, answers are sampled.")]
+Output = Annotated[Path | None, Option("--output", "-o", dir_okay=False, help="Write to this file.")]

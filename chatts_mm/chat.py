@@ -1,0 +1,138 @@
+"""A conversation: the loop between the model, which writes calls and sentences, and the runtime, which measures."""
+
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
+
+from chatts_mm.answer import Answer
+from chatts_mm.errors import InputError
+from chatts_mm.measure.grammar import parse_call
+from chatts_mm.measure.result import Result
+from chatts_mm.measure.runtime import Runtime
+from chatts_mm.model import constraints
+from chatts_mm.model.engine import LocalEngine, Sampling
+from chatts_mm.model.processing import Prompt, check_placeholders
+from chatts_mm.model.references import render, settled
+from chatts_mm.model.transcript import CALL, PLACEHOLDER, Step, Turn, numbered_questions
+from chatts_mm.placeholders import named_by
+from chatts_mm.series import SeriesSet
+
+MAX_QUESTION_CHARACTERS = 12_000
+_PROMPT_TOKENS = 768
+_REMEMBERED_TURNS = 2
+_MAX_CALLS = 4
+_LINE_TOKENS = 120
+
+
+class Chat:
+    """Made by `Assistant.chat`. `answers` holds the answer to each message so far."""
+
+    def __init__(
+        self,
+        engine: LocalEngine,
+        runtime_for: Callable[[SeriesSet], Runtime],
+        data: SeriesSet,
+        *,
+        unnamed: bool,
+        measure: bool,
+        sampling: Sampling,
+    ) -> None:
+        self.answers: list[Answer] = []
+        self._engine, self._runtime_for, self._runtime = engine, runtime_for, runtime_for(data)
+        self._unnamed, self._measure, self._sampling = unnamed, measure, sampling
+        self._turns: list[Turn] = []
+
+    @property
+    def data(self) -> SeriesSet:
+        return self._runtime.data
+
+    def send(self, message: str) -> Answer:
+        for _ in self.stream(message):
+            pass
+        return self.answers[-1]
+
+    def stream(self, message: str) -> Iterator[str]:
+        """Yield the answer's text piece by piece. When it ends, the whole answer is `answers[-1]`."""
+        self._accept(message)
+        answer, history = Answer(self.data), self._turns
+        items = numbered_questions(message)
+        for number, question in enumerate(items or [message.strip()], start=1):
+            turn, pieces = Turn(question), [f"{'' if number == 1 else chr(10)}{number}. "] * bool(items)
+            for part in (pieces, self._reply(history, turn, answer)):
+                for piece in filter(None, part):
+                    answer.text += piece
+                    yield piece
+        self._turns = [*history, turn]
+        self.answers.append(answer)
+
+    def _accept(self, message: str) -> None:
+        if not message.strip():
+            raise InputError("The question is empty.")
+        if len(message) > MAX_QUESTION_CHARACTERS:
+            raise InputError(f"A question may have at most {MAX_QUESTION_CHARACTERS:,} characters. Shorten it.")
+        if PLACEHOLDER in message:
+            check_placeholders(message, len(self.data))
+            if self._unnamed and not self._turns:
+                self._runtime = self._runtime_for(named_by(message, self.data))
+
+    def _prompt(self, history: list[Turn], turn: Turn) -> Prompt:
+        """With as many of the latest turns as fit the budget."""
+        turns = [*history[-_REMEMBERED_TURNS:], turn]
+        while True:
+            said = " ".join(one.question for one in turns)
+            series = self.data.series if PLACEHOLDER in said else self._runtime.names.shortlist(said)
+            prompt = self._engine.processor.prompt(series, turns, self._measure)
+            if len(prompt.ids) <= _PROMPT_TOKENS or len(turns) == 1:
+                return prompt
+            del turns[0]
+
+    def _line(self, history: list[Turn], turn: Turn, fits: Callable[[str], bool]) -> Iterator[str]:
+        return self._engine.line(self._prompt(history, turn), fits, self._sampling, _LINE_TOKENS)
+
+    def _reply(self, history: list[Turn], turn: Turn, answer: Answer) -> Iterator[str]:
+        said = [one.question for one in (*history[-_REMEMBERED_TURNS:], turn)]
+        earlier_calls = [step.call or "" for one in history[-_REMEMBERED_TURNS:] for step in one.steps]
+        source = "\n".join((*said, *earlier_calls))
+        fits = partial(constraints.opening_fits, source=source, question=turn.question)
+        if not self._measure:
+            fits = partial(constraints.estimate_fits, length=max(map(len, self.data), default=0))
+        line = yield from _printed(self._line(history, turn, fits), lambda text: "" if text[:1] == CALL else text)
+        if not line.startswith(CALL):
+            turn.steps.append(Step(text=line.strip()))
+            return
+        while (yield from self._measured(history, turn, line[1:].strip(), answer)) and len(turn.steps) < _MAX_CALLS:
+            turn.steps.append(Step())  # keeps the turn open
+            line = yield from _printed(self._line(history, turn, partial(constraints.next_call_fits, source=source)), None)
+            turn.steps.pop()
+            if not line or line[1:].strip() in [step.call for step in turn.steps]:
+                return
+            yield " "
+
+    def _measured(self, history: list[Turn], turn: Turn, call: str, answer: Answer) -> Generator[str, None, bool]:
+        """Run one call and print the sentence about it. Returns whether the model wants to go on."""
+        try:
+            result = self._runtime.run(parse_call(call), turn.question)
+        except InputError as error:  # a call cut off at the line's limit
+            result = Result("error", {"reason": str(error)})
+        answer.calls.append(call)
+        answer.evidence += result.evidence
+        step = Step(call, result.verdict)
+        turn.steps.append(step)
+        fits = partial(constraints.sentence_fits, result=result, question=turn.question)
+        line = yield from _printed(self._line(history, turn, fits), lambda text: render(text, result))
+        step.text = line.strip()
+        yield "".join(f" {note}" for note in result.notes if note not in answer.text)
+        return line.endswith("\n")
+
+
+def _printed(growing: Iterator[str], show: Callable[[str], str] | None) -> Generator[str, None, str]:
+    """Yield what is new in a growing line as `show` prints it, and return the whole line."""
+    line, sent = "", 0
+    for line in growing:
+        if show:
+            text = show(settled(line.rstrip("\n")))
+            yield text[sent:]
+            sent = len(text)
+    if show:
+        unclosed = settled(line).count("[") < line.count("[") > line.count("]")
+        yield show(line.rstrip("\n") + "]" * unclosed)[sent:]
+    return line

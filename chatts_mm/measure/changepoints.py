@@ -1,0 +1,59 @@
+"""Change points: the best split of a series into straight pieces, at a price for each piece."""
+
+import numpy as np
+
+from chatts_mm.encoders.normalise import bridge_gaps
+from chatts_mm.series import Floats
+
+_MAX_POINTS = 1000
+_MIN_PIECE = 4
+_PRICE = 3.0
+"""Per split, in units of the whole series' variance times the log of its length. A slope costs a third as much."""
+
+
+def block_means(values: Floats, points: int) -> tuple[Floats, int]:
+    """At most `points` means of equal blocks, and the block size. The last block may be short."""
+    size = -(-len(values) // points)
+    starts = np.arange(0, len(values), size)
+    return np.add.reduceat(values, starts, axis=0) / np.diff(starts, append=len(values)), size
+
+
+def _piece_costs(y: Floats, slope_price: float) -> Floats:
+    """(n + 1, n + 1): the squared error of a level or a line, whichever is cheaper, on y[start:end]."""
+    t = np.arange(len(y) + 1.0)
+    count = np.maximum(t[None] - t[:, None], 1)
+    total, squares, moment = (
+        (sums := np.r_[0, np.cumsum(terms)])[None] - sums[:, None] for terms in (y, y * y, y * t[:-1])
+    )
+    level = squares - total**2 / count
+    covariance = moment - total * (t[None] + t[:, None] - 1) / 2
+    line = level - covariance**2 / np.maximum(count * (count**2 - 1) / 12, 1e-9)
+    return np.asarray(np.minimum(level, line + slope_price))
+
+
+def change_points(*channels: Floats) -> list[int]:
+    """The first position of each new piece. Several channels of one length share their change points."""
+    varied = [values for values in map(bridge_gaps, channels) if values.std() > 0]
+    if not varied or len(varied[0]) < 2 * _MIN_PIECE:
+        return []
+    blocks = [block_means((values - values.mean()) / values.std(), _MAX_POINTS) for values in varied]
+    length, size = len(blocks[0][0]), blocks[0][1]
+    price = _PRICE * np.log(length)
+    costs = sum(_piece_costs(y, price / 3) for y, _ in blocks) + np.zeros(1)
+    best, previous = np.r_[0.0, np.full(length, np.inf)], np.zeros(length + 1, int)
+    for end in range(_MIN_PIECE, length + 1):
+        totals = best[: end - _MIN_PIECE + 1] + costs[: end - _MIN_PIECE + 1, end]
+        previous[end], best[end] = totals.argmin(), totals.min() + price
+    points, end = [], previous[length]
+    while end:
+        points.append(_sharpened(varied[0], int(end) * size, size))
+        end = previous[end]
+    return points[::-1]
+
+
+def _sharpened(values: Floats, point: int, size: int) -> int:
+    """The best single level shift within a block of a point that was found on block means."""
+    if size == 1:
+        return point
+    window = values[point - 2 * size : point + 2 * size]
+    return point - 2 * size + size + int(np.abs(np.cumsum(window - window.mean()))[size - 1 : 3 * size].argmax())

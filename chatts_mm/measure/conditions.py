@@ -1,0 +1,75 @@
+"""Conditions on values, and the runs of points that meet them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from chatts_mm.errors import InputError
+from chatts_mm.measure.amounts import resolve_amount
+from chatts_mm.measure.grammar import COMPARISONS, Call
+from chatts_mm.measure.subject import Indices, Subject
+from chatts_mm.series import Floats, Mask
+
+_TESTS = {
+    "above": (np.greater, "above"),
+    "below": (np.less, "below"),
+    "least": (np.greater_equal, "at least"),
+    "most": (np.less_equal, "at most"),
+    "equal": (np.equal, "equal to"),
+}
+_BREAK = 4.5
+"""A run does not cross a hole of more than this many steps; a long weekend in daily prices is shorter."""
+
+
+def has_condition(call: Call) -> bool:
+    return any(call.get(key) for key in COMPARISONS)
+
+
+@dataclass(frozen=True)
+class Condition:
+    limits: dict[str, float]
+    subject: Subject
+
+    @classmethod
+    def of(cls, call: Call, subject: Subject) -> "Condition":
+        if not has_condition(call):
+            raise InputError("Say which level to test, such as 'above 90'.")
+        stated = {key: words for key in COMPARISONS if (words := call.get(key))}
+        limits = {key: resolve_amount(words, subject.unit, subject.values) for key, words in stated.items()}
+        if call.get("as") == "drawdown":  # "5% below its high" is a drawdown of at least 5%
+            limits = {"above" if key == "above" else "least": abs(limit) for key, limit in limits.items()}
+        return cls(limits, subject)
+
+    @property
+    def _outside(self) -> bool:
+        """Whether two limits mean "above one or below the other"."""
+        floors = [limit for key, limit in self.limits.items() if key in ("above", "least")]
+        ceilings = [limit for key, limit in self.limits.items() if key in ("below", "most")]
+        return bool(floors and ceilings and max(floors) > min(ceilings))
+
+    def __str__(self) -> str:
+        parts = (f"{_TESTS[key][1]} {self.subject.figure(limit)}" for key, limit in self.limits.items())
+        return (" or " if self._outside else " and ").join(parts)
+
+    def holds(self, values: Floats) -> Mask:
+        tests = [_TESTS[key][0](values, limit) for key, limit in self.limits.items()]
+        return np.asarray(np.any(tests, axis=0) if self._outside else np.all(tests, axis=0))
+
+    def margin(self, values: Floats) -> Floats:
+        """How far each value is past the limit; negative where it falls short."""
+        margins = [
+            -np.abs(values - limit) if key == "equal" else (values - limit) * (1 if key in ("above", "least") else -1)
+            for key, limit in self.limits.items()
+        ]
+        return np.asarray(np.max(margins, axis=0) if self._outside else np.min(margins, axis=0))
+
+
+def runs(mask: Mask, breaks: Mask | None = None) -> tuple[Indices, Indices]:
+    """The first and last index of each run of True. `breaks[i]` parts point i from point i + 1."""
+    joined = mask[:-1] & mask[1:] & (True if breaks is None else ~breaks)
+    return np.flatnonzero(mask & ~np.r_[False, joined]), np.flatnonzero(mask & ~np.r_[joined, False])
+
+
+def runs_in_time(subject: Subject, mask: Mask) -> tuple[Indices, Indices]:
+    steps = np.diff(subject.seconds)
+    return runs(mask, steps > _BREAK * max(subject.clock.step, float(np.median(steps)) if len(steps) else 0.0))

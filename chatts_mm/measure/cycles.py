@@ -1,0 +1,119 @@
+"""Finding a series' cycle, by least squares on a smooth trend, its level shifts and a few harmonics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from chatts_mm.attributes import Event
+from chatts_mm.encoders.normalise import bridge_gaps
+from chatts_mm.encoders.taxonomy import lasting
+from chatts_mm.series import Floats, Mask
+
+MIN_CYCLES = 2.3
+_MAX_CYCLES_FITTED = 40
+_MAX_POINTS_FITTED = 1500
+_HARMONICS = 6
+
+
+@dataclass(frozen=True)
+class Cycle:
+    period: float
+    strength: float
+    """The share of the detrended variance that the cycle explains."""
+    explained: float
+    weights: Floats
+
+    def curve(self, positions: Floats) -> Floats:
+        return _harmonics(positions, self.period)[:, : len(self.weights)] @ self.weights
+
+    @property
+    def amplitude(self) -> float:
+        return float(np.ptp(self.curve(np.linspace(0, self.period, 64))))
+
+
+def quiet_points(values: Floats, events: list[Event]) -> Mask:
+    """The valid points outside every event; all valid points if those are too few."""
+    quiet = np.isfinite(values)
+    for event in events:
+        quiet[max(0, event.start - 1) : event.end + 1] = False
+    return quiet if quiet.sum() >= max(6, len(values) // 4) else np.isfinite(values)
+
+
+def _harmonics(positions: Floats, period: float) -> Floats:
+    angles = positions[:, None] * (2 * np.pi / period) * np.arange(1, min(_HARMONICS, max(1, int(period / 2.2))) + 1)
+    return np.stack((np.sin(angles), np.cos(angles)), axis=-1).reshape(len(positions), -1)
+
+
+def _baseline(positions: Floats, degree: int, events: list[Event]) -> Floats:
+    """Columns for a smooth trend and for each lasting shift."""
+    x = (positions - positions[0]) / (positions[-1] - positions[0])
+    steps = [positions >= event.end for event in events if lasting(event.kind)]
+    return np.column_stack((np.polynomial.legendre.legvander(2 * x - 1, degree), *steps[:_MAX_CYCLES_FITTED]))
+
+
+def _solve(design: Floats, values: Floats) -> tuple[Floats, float]:
+    """The weights, and the residual variance."""
+    weights = np.linalg.solve(design.T @ design + 1e-6 * np.eye(design.shape[1]), design.T @ values)
+    return weights, float(np.sum((values - design @ weights) ** 2)) / max(1, len(values) - design.shape[1])
+
+
+def _fit(values: Floats, positions: Floats, events: list[Event], period: float, around: float) -> Cycle:
+    """`around` fixes the points and the trend, so that nearby periods are judged on the same ones."""
+    first = min(int(np.searchsorted(positions, positions[-1] - around * _MAX_CYCLES_FITTED)), len(positions) - 6)
+    chosen = np.unique(np.linspace(first, len(positions) - 1, _MAX_POINTS_FITTED).astype(int))
+    at, y = positions[chosen], values[chosen]
+    baseline = _baseline(at, int(np.clip((at[-1] - at[0]) / around, 2, 20)), events)
+    weights, left = _solve(np.hstack((baseline, _harmonics(at, period))), y)
+    before = _solve(baseline, y)[1]
+    return Cycle(period, 1 - left / (before + 1e-12), before - left, weights[baseline.shape[1] :])
+
+
+def _candidates(values: Floats, positions: Floats, events: list[Event], length: int) -> list[float]:
+    """The periods of the spectrum's tallest and most prominent peaks, and of the cycles they may be harmonics of."""
+    baseline = _baseline(positions, 2, events)
+    residual = np.full(length, np.nan)
+    residual[positions.astype(int)] = values - baseline @ _solve(baseline, values)[0]
+    size = length * 8 if length < 20_000 else length
+    power = np.abs(np.fft.rfft(bridge_gaps(residual) * np.kaiser(length, 2), size)) ** 2
+    peaks = np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:])) + 1
+    peaks = peaks[(size / peaks >= 2.5) & (size / peaks <= length / MIN_CYCLES)]
+    tallest, prominent = (peaks[np.argsort(-score)[:3]] for score in (power[peaks], power[peaks] * peaks**1.5))
+    periods = [size / peak for peak in (*tallest, *prominent)] + [size / p * k for p in tallest[:1] for k in (2, 3)]
+    return sorted({period for period in periods if period <= length / MIN_CYCLES})
+
+
+def _divides(short: Cycle, long: Cycle) -> bool:
+    times = long.period / short.period
+    return times > 1.5 and abs(times - round(times)) < 0.03 * times and 1 - long.strength > 0.5 * (1 - short.strength)
+
+
+def find_cycle(values: Floats, events: list[Event]) -> Cycle | None:
+    """The best cycle, however weak, in evenly spaced values that may have gaps."""
+    quiet = quiet_points(values, events)
+    positions, y = np.flatnonzero(quiet).astype(np.float64), values[quiet]
+    if len(y) < 12 or not (scale := float(y.std())):
+        return None
+    y = (y - y.mean()) / scale
+
+    def refined(period: float) -> Cycle:
+        reach = period * 0.3 / min(len(values) / period, _MAX_CYCLES_FITTED)
+        best = minimize_scalar(
+            lambda trial: -_fit(y, positions, events, trial, period).explained,
+            bounds=(period - reach, period + reach),
+            options={"xatol": reach / 30},
+        )
+        return _fit(y, positions, events, float(best.x), period)
+
+    cycles = [refined(period) for period in _candidates(y, positions, events, len(values))]
+    if not cycles:
+        return None
+
+    def merit(cycle: Cycle) -> float:
+        # A few cycles fit by chance far more easily than many.
+        return max(cycle.strength, 0) ** 2 * max(cycle.explained, 0) ** 0.3 * min(len(values) / cycle.period, 12) ** 0.3
+
+    cycle = max(cycles, key=merit)
+    # A multiple of the true period fits at least as well, so it must halve what is left to be preferred.
+    cycle = next(short for short in cycles if short is cycle or _divides(short, cycle))
+    return Cycle(cycle.period, cycle.strength, cycle.explained * scale**2, cycle.weights * scale)

@@ -1,0 +1,87 @@
+"""The call grammar for every route: `op series; series|key value|key value`.
+
+Values are the user's own words, which the runtime resolves, or one of a few fixed choices.
+"""
+
+from dataclasses import dataclass, field
+
+from chatts_mm.errors import InputError
+
+ALL = "*"
+COMPARISONS = ("above", "below", "least", "most", "equal")
+CALENDAR_GROUPS = ("hour", "day", "week", "month", "quarter", "year")
+CYCLIC_GROUPS = ("weekday", "clock", "season")
+CHOICES = {
+    "by": tuple(f"{unit} {how}" for unit in CALENDAR_GROUPS + CYCLIC_GROUPS for how in ("total", "mean", "max", "min")),
+    "as": ("diff", "percent", "fall", "drawdown"),
+    "combine": ("sum", "difference", "ratio"),
+    "kind": ("spike", "dip", "rise", "drop", "shift"),
+    "pick": ("lowest",),
+    "is": ("higher", "lower"),
+}
+"""The keys whose values are not copied from the user."""
+
+_SCOPE = ("except", "time")
+_DERIVED = (*_SCOPE, "combine", "by", "smooth", "as", "unit")
+_CONDITION = (*_DERIVED, "where", *COMPARISONS, "for")
+_STATISTIC = (*_CONDITION, "p", "top", "pick", "is")
+_ANCHORS = ("anchor", "at")
+
+
+def _taking(keys: tuple[str, ...], operations: str) -> dict[str, tuple[str, ...]]:
+    return dict.fromkeys(operations.split(), keys)
+
+
+KEYS: dict[str, tuple[str, ...]] = {
+    **_taking(_STATISTIC, "max min mean median total std range percentile change growth summary"),
+    "value": (*_STATISTIC, "peak", "trough"),
+    **_taking(_STATISTIC, "first last count share streak"),
+    **_taking(_CONDITION, "ever always episodes"),
+    **_taking((*_DERIVED, "is"), "trend slope season noise describe shifts"),
+    **_taking((*_DERIVED, "kind", "top"), "events"),
+    **_taking(("like", *_DERIVED, "top", "pick", "near"), "correlate similar lag order together alike cluster"),
+    **_taking(_SCOPE, "gaps missing duplicates empty constant interval coverage columns resets cause"),
+    "difference": (),
+    "generate": ("like", "length", "count", "variables", "step", "period", "level", "low", "high", "scenario", *_ANCHORS),
+    "edit": ("time", "scenario"),
+    "forecast": ("horizon", "above", "below", "scenario", *_ANCHORS),
+    "detect": (*_SCOPE, "top"),
+}
+"""Each operation's keys, in the order in which they are written. A route's scenario is the whole message by default."""
+
+
+@dataclass(frozen=True)
+class Call:
+    op: str
+    series: tuple[str, ...] = ()
+    arguments: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def get(self, key: str) -> str | None:
+        """The key's first value."""
+        return self.all(key)[0] if self.all(key) else None
+
+    def all(self, key: str) -> tuple[str, ...]:
+        return self.arguments.get(key, ())
+
+    def __str__(self) -> str:
+        parts = [f"{key} {'; '.join(self.all(key))}" for key in KEYS[self.op] if self.all(key)]
+        return "|".join([f"{self.op} {'; '.join(self.series)}".strip(), *parts])
+
+
+def _split(part: str) -> tuple[str, tuple[str, ...]]:
+    word, _, rest = part.strip().partition(" ")
+    return word, tuple(value.strip() for value in rest.split(";") if value.strip())
+
+
+def parse_call(text: str) -> Call:
+    (op, series), *parts = (_split(part) for part in text.split("|"))
+    if op not in KEYS:
+        raise InputError(f"There is no operation {op!r}.")
+    arguments: dict[str, tuple[str, ...]] = {}
+    for key, values in parts:
+        if key not in KEYS[op]:
+            raise InputError(f"The operation {op!r} takes no {key!r}.")
+        if not values or (key in CHOICES and not set(values) <= set(CHOICES[key])):
+            raise InputError(f"{';'.join(values)!r} is not a value for {key!r}.")
+        arguments[key] = arguments.get(key, ()) + values
+    return Call(op, series, arguments)

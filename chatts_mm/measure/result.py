@@ -1,0 +1,45 @@
+"""What a measurement returns."""
+
+from dataclasses import dataclass, field
+
+Fields = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One measured fact. `extent` is the (first, last) position measured over, and `marks` are those found."""
+
+    operation: str
+    series: str
+    span: str
+    value: float | str | None
+    unit: str | None = None
+    marks: tuple[tuple[int, int], ...] = ()
+    extent: tuple[int, int] | None = None
+    call: str = ""
+
+
+@dataclass
+class Result:
+    """The model is shown the verdict. It refers to `fields`, and to each of `rows` in turn, and the runtime prints them.
+
+    `notes` are caveats, as whole sentences, that follow the answer.
+    """
+
+    verdict: str
+    fields: Fields = field(default_factory=dict)
+    rows: list[Fields] = field(default_factory=list)
+    evidence: list[Evidence] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class Refusal(Exception):
+    """The data cannot answer the call. The result says why."""
+
+    def __init__(self, verdict: str, **fields: str) -> None:
+        super().__init__(verdict)
+        self.result = Result(verdict, fields)
+
+
+def yes_or_no(holds: bool) -> str:
+    return "yes" if holds else "no"

@@ -1,0 +1,64 @@
+"""Running the calls of one conversation on one set of series."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from chatts_mm.errors import InputError
+from chatts_mm.measure import quality, relations, shape, statistics, thresholds
+from chatts_mm.measure.grammar import Call
+from chatts_mm.measure.names.resolve import Embed, NameResolver
+from chatts_mm.measure.result import Refusal, Result
+from chatts_mm.measure.selection import Memory, Perceive, Request
+from chatts_mm.series import SeriesSet
+
+Operation = Callable[[Request], Result]
+
+OPERATIONS: dict[str, Operation] = {
+    **dict.fromkeys(statistics.STATISTICS, statistics.statistic),
+    "summary": statistics.summary,
+    "difference": statistics.difference,
+    "ever": thresholds.ever,
+    "always": thresholds.always,
+    "episodes": thresholds.episodes,
+    **dict.fromkeys(("first", "last"), thresholds.crossing),
+    **dict.fromkeys(("count", "share", "streak"), thresholds.frequency),
+    **dict.fromkeys(shape.OPERATIONS, shape.shape),
+    "detect": shape.detect,
+    **dict.fromkeys(("correlate", "similar"), relations.correlate),
+    **dict.fromkeys(("together", "cluster"), relations.together),
+    "lag": relations.lag,
+    "order": relations.order,
+    "alike": relations.alike,
+    "gaps": quality.gaps,
+    "missing": quality.missing,
+    "duplicates": quality.duplicates,
+    "empty": quality.empty,
+    "constant": quality.constant,
+    "interval": quality.interval,
+    "coverage": quality.coverage,
+    "resets": quality.resets,
+    **dict.fromkeys(("columns", "cause"), quality.columns),
+}
+"""A call in the grammar with no entry here gets the verdict "unavailable"."""
+
+
+class Runtime:
+    def __init__(self, data: SeriesSet, perceive: Perceive, embed: Embed | None = None) -> None:
+        self.data, self.names, self.perceive, self.memory = data, NameResolver(data, embed), perceive, Memory()
+
+    def run(self, call: Call, question: str = "") -> Result:
+        """A call that cannot be answered gives a result too, whose verdict says why."""
+        if call.op not in OPERATIONS:
+            return Result("unavailable")
+        if not len(self.data):
+            return Result("absent file")
+        request = Request(call, question, self.data, self.names, self.perceive, self.memory)
+        try:
+            result = OPERATIONS[call.op](request)
+        except Refusal as refusal:
+            return refusal.result
+        except InputError as error:
+            return Result("error", {"reason": str(error)})
+        result.evidence = [replace(fact, call=str(call)) for fact in result.evidence]
+        result.notes = list(dict.fromkeys((*result.notes, *request.notes)))
+        return result

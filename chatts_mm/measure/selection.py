@@ -1,0 +1,150 @@
+"""Resolving a call's words against the file: which series, which period, derived how."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from chatts_mm.attributes import Attributes
+from chatts_mm.measure import counters, derive, printing
+from chatts_mm.measure.conditions import Condition
+from chatts_mm.measure.grammar import ALL, Call
+from chatts_mm.measure.names.resolve import NameResolver
+from chatts_mm.measure.periods.resolve import Period, Reference, resolve_period
+from chatts_mm.measure.result import Refusal
+from chatts_mm.measure.subject import Subject
+from chatts_mm.series import Floats, Series, SeriesSet
+
+Perceive = Callable[[Floats], Attributes]
+_COMPARES_LEVELS = ("max", "min", "mean", "median", "total", "std", "range", "percentile", "value", "change", "last")
+
+
+@dataclass
+class Memory:
+    """What follow-up questions lean on."""
+
+    reference: Reference = field(default_factory=lambda: Reference(None, None))
+    series: list[Series] = field(default_factory=list)
+    figures: list[tuple[Subject, str, float]] = field(default_factory=list)
+    """Each figure reported so far, with what it is."""
+
+
+@dataclass
+class Request:
+    """One call, and everything an operation needs to answer it."""
+
+    call: Call
+    question: str
+    data: SeriesSet
+    names: NameResolver
+    perceive: Perceive
+    memory: Memory
+    notes: list[str] = field(default_factory=list)
+
+    def matching(self, words: str, *, strict: bool = True) -> list[Series]:
+        """The series that the words name; unless `strict`, every one that they could name."""
+        match = self.names.resolve(words)
+        if match.status == "absent":
+            raise Refusal("absent series", words=f'"{words}"', names=printing.listed(self.data.names))
+        if match.status == "ambiguous" and strict:
+            if len(varying := [series for series in match.series if _varies(series)]) == 1:
+                return varying
+            raise Refusal("ambiguous", names=printing.listed([series.name for series in match.series], last="or"))
+        return list(match.series)
+
+    def series(self, *, everything: bool = False) -> list[Series]:
+        """The series that the call names. If it names none, all of them when `everything`, else the likeliest."""
+        words = [word for word in self.call.series if word != ALL]
+        if ALL in self.call.series:
+            narrowed = [match.series for word in words if len((match := self.names.resolve(word)).series) > 1]
+            found = list(narrowed[0] if narrowed else self.data)
+        elif words:
+            found = [series for word in words for series in self.matching(word, strict=not everything)]
+        else:
+            found = self.names.mentioned(self.question) or ([] if everything else self._likeliest()) or list(self.data)
+        excluded = [series for word in self.call.all("except") for series in self.names.resolve(word).series]
+        found = [series for series in dict.fromkeys(found) if series not in excluded] or found
+        self.memory.series = found
+        return found
+
+    def _likeliest(self) -> list[Series]:
+        main = self.names.resolve("value")
+        return self.memory.series or (list(main.series) if main.status == "match" else [])
+
+    def periods(self, series: Series) -> list[Period | None]:
+        """A second period may lean on the first: "last month against the same month a year earlier"."""
+        found: list[Period | None] = []
+        reference = self.memory.reference
+        for words in self.call.all("time"):
+            found.append(period := resolve_period(words, series, reference))
+            reference = Reference(None, period)
+        return found or [None]
+
+    def subjects(self, series: list[Series] | None = None, *, amounts: bool = False) -> list[Subject]:
+        """One subject for each series and period that has values. With `amounts`, a counter gives what it added."""
+        wholes = [Subject.of(one) for one in series or self.series()]
+        filled = [subject for subject in wholes if len(subject.values)]
+        if not filled:
+            raise Refusal("absent values", name=printing.listed([subject.label for subject in wholes]))
+        filled = derive.in_common_unit(filled) if self.call.op in _COMPARES_LEVELS or self.call.get("combine") else filled
+        if (how := self.call.get("combine")) and len(filled) > 1:
+            filled = [derive.combined(filled, how)]
+        pairs = [(whole, period) for whole in filled for period in self.periods(whole.source)]
+        derived = [self._derive(whole, period, amounts) for whole, period in pairs]
+        found = [subject for subject in derived if subject is not None]
+        if len(found) < len(derived) and (not found or len(derived) == 2):
+            raise self._uncovered(*pairs[derived.index(None)])
+        for subject in found[:2]:
+            self.notes += [*(subject.period.notes if subject.period else ()), *subject.notes]
+        if found[-1].period:
+            self.memory.reference = replace(self.memory.reference, period=found[-1].period)
+        return found
+
+    def _uncovered(self, whole: Subject, period: Period | None) -> Refusal:
+        words = period.label if period else "the request"
+        if other := self.call.get("where"):
+            words += f" and the condition on {other}"
+        return Refusal("absent period", name=whole.label, words=words, start=whole.stamp(0), end=whole.stamp(-1))
+
+    def _derive(self, whole: Subject, period: Period | None, amounts: bool) -> Subject | None:
+        call, subject = self.call, replace(whole, period=period, notes=[])
+        by, change = call.get("by"), call.get("as")
+        if (amounts or (by or "").endswith("total")) and counters.is_counter(whole.source):
+            subject = replace(subject, values=counters.increments(subject))
+            subject.notes.append("The readings are a running total, so this counts what they added.")
+        if unit := call.get("unit"):
+            subject = derive.in_unit(subject, unit)
+        # Changes and averages reach back before the period; groups and drawdowns are formed within it.
+        steps = [self._smooth, self._change, self._restrict]
+        if by or change == "drawdown":
+            steps = [self._restrict, self._group, self._smooth, self._change]
+        for step in steps:
+            subject = step(subject)
+            if not len(subject.values):
+                return None
+        return subject
+
+    def _group(self, subject: Subject) -> Subject:
+        return derive.grouped(subject, by) if (by := self.call.get("by")) else subject
+
+    def _smooth(self, subject: Subject) -> Subject:
+        return derive.smoothed(subject, window) if (window := self.call.get("smooth")) else subject
+
+    def _change(self, subject: Subject) -> Subject:
+        return derive.changes(subject, how) if (how := self.call.get("as")) else subject
+
+    def _restrict(self, subject: Subject) -> Subject:
+        keep = subject.period.mask[subject.rows] if subject.period else np.ones(len(subject.rows), bool)
+        if words := self.call.get("where"):
+            other = Subject.of(self.matching(words)[0])
+            if not len(other.values):
+                raise Refusal("absent values", name=other.label)
+            condition = Condition.of(self.call, other)
+            keep = keep & condition.holds(derive.values_at(subject, other))
+            subject = replace(subject, label=f"{subject.label} while {other.label} was {condition}")
+        return subject.keep(keep)
+
+
+def _varies(series: Series) -> bool:
+    valid = series.values[np.isfinite(series.values)]
+    return bool(len(valid) and np.ptp(valid))

@@ -1,0 +1,270 @@
+"""Operations that give one figure for each subject, and rank the subjects when there are several."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from chatts_mm.errors import InputError
+from chatts_mm.measure import counters, derive, printing
+from chatts_mm.measure.amounts import parse_number
+from chatts_mm.measure.conditions import Condition, has_condition
+from chatts_mm.measure.grammar import Call
+from chatts_mm.measure.result import Evidence, Fields, Result, yes_or_no
+from chatts_mm.measure.selection import Request
+from chatts_mm.measure.subject import Subject
+
+MAX_ROWS = 31
+
+
+@dataclass
+class Figure:
+    """`index` is the point that the figure comes from, if there is one."""
+
+    subject: Subject
+    what: str
+    value: float
+    index: int | None = None
+    verdict: str = "ok"
+    fields: Fields = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return self.subject.figure(self.value)
+
+    def evidence(self, op: str) -> Evidence:
+        return self.subject.evidence(op, self.value, *([] if self.index is None else [(self.index, self.index)]))
+
+
+Statistic = Callable[[Subject, Call], Figure]
+
+
+def point(subject: Subject, what: str, index: int) -> Figure:
+    return Figure(subject, what, float(subject.values[index]), index)
+
+
+def _extreme(subject: Subject, call: Call) -> Figure:
+    what, index = ("maximum", subject.values.argmax()) if call.op == "max" else ("minimum", subject.values.argmin())
+    figure = point(subject, what, int(index))
+    ties = np.flatnonzero(subject.values == figure.value)
+    if len(ties) > 1:
+        figure.notes.append(f"That value occurs {len(ties)} times, last {subject.when(ties[-1])}.")
+    return figure
+
+
+def _plain(what: str, function: Callable[..., np.float64]) -> Statistic:
+    return lambda subject, _: Figure(subject, what, float(function(subject.values)))
+
+
+def _deviation(subject: Subject, _: Call) -> Figure:
+    return Figure(subject, "standard deviation", float(subject.values.std(ddof=int(len(subject.values) > 1))))
+
+
+def _levels(subject: Subject) -> Fields:
+    return {"low": subject.figure(subject.values.min()), "high": subject.figure(subject.values.max())}
+
+
+def _range(subject: Subject, _: Call) -> Figure:
+    return Figure(subject, "range", subject.spread, fields=_levels(subject))
+
+
+def _percentile(subject: Subject, call: Call) -> Figure:
+    words = call.get("p") or ""
+    quartiles = {"first": 25, "lower": 25, "q1": 25, "third": 75, "upper": 75, "q3": 75}
+    rank = quartiles.get(words.lower().partition(" ")[0]) or parse_number(words)
+    rank = {999: 99.9, 9999: 99.99}.get(int(rank), rank * 100 if 0 < rank < 1 else rank)
+    if not 0 <= rank <= 100:
+        raise InputError("A percentile lies between 0 and 100.")
+    return Figure(subject, f"p{printing.number(rank)}", float(np.percentile(subject.values, rank)))
+
+
+def _value(subject: Subject, _: Call) -> Figure:
+    if subject.period is None:
+        return point(subject, "latest value", len(subject.values) - 1)
+    if len(subject.values) == 1:
+        return point(replace(subject, period=None) if subject.period.instant else subject, "value", 0)
+    return Figure(subject, "average", float(subject.values.mean()), verdict="several", fields=_levels(subject))
+
+
+def _change(subject: Subject, call: Call) -> Figure:
+    if len(subject.values) == 1 and subject.group is None and subject.rows[0] > 0 and subject.period:
+        # One point in the period, as for a year of yearly data: the change is from the point before.
+        whole = Subject.of(subject.source)
+        at = int(np.searchsorted(whole.rows, subject.rows[0]))
+        if whole.values[at] == subject.values[0]:
+            subject = replace(whole.keep(slice(max(0, at - 1), at + 1)), period=subject.period)
+    first, last = float(subject.values[0]), float(subject.values[-1])
+    percent = (last - first) / abs(first) * 100 if first else np.nan
+    fields = {
+        "amount": subject.figure(abs(last - first)),
+        "percent": printing.quantity(abs(percent), "%") if first else "no percentage, as it starts at zero",
+        "first": f"{subject.figure(first)} {subject.when(0)}",
+        "last": f"{subject.figure(last)} {subject.when(-1)}",
+    }
+    verdict = "rose" if last > first else "fell" if last < first else "flat"
+    if call.op == "growth" and first:
+        return Figure(replace(subject, unit="%"), "growth", percent, verdict=verdict, fields=fields)
+    return Figure(subject, "change", last - first if call.op == "change" else np.nan, verdict=verdict, fields=fields)
+
+
+STATISTICS: dict[str, Statistic] = {
+    "max": _extreme,
+    "min": _extreme,
+    "mean": _plain("average", np.mean),
+    "median": _plain("median", np.median),
+    "total": _plain("total", np.sum),
+    "std": _deviation,
+    "range": _range,
+    "percentile": _percentile,
+    "value": _value,
+    "change": _change,
+    "growth": _change,
+    "first": lambda subject, _: point(subject, "first value", 0),
+    "last": lambda subject, _: point(subject, "latest value", len(subject.values) - 1),
+    "count": lambda subject, _: Figure(replace(subject, unit=None), "number of values", len(subject.values)),
+}
+
+
+def how_many(call: Call, default: int) -> int:
+    words = call.get("top")
+    return int(np.clip(parse_number(words), 1, MAX_ROWS)) if words else default
+
+
+def statistic(request: Request) -> Result:
+    call = request.call
+    if call.op == "change" and call.get("time") and all(map(counters.is_counter, request.series())):
+        call = request.call = replace(call, op="total")
+    if words := call.get("peak") or call.get("trough"):
+        return _at_extreme(request, words)
+    subjects = request.subjects(amounts=call.op == "total")
+    if len(subjects) == 1 and call.op in ("max", "min") and how_many(call, 1) > 1:
+        return _leading_points(subjects[0], call)
+    figures = [STATISTICS[call.op](subject, call) for subject in subjects]
+    if len(figures) == 1 and has_condition(call) and not call.get("where"):
+        figure = figures[0]
+        figure.verdict = yes_or_no(bool(Condition.of(call, figure.subject).holds(np.array([figure.value]))[0]))
+    return report(request, figures)
+
+
+def _at_extreme(request: Request, words: str) -> Result:
+    """The subjects at the moment when another series was highest or lowest."""
+    subjects, other = request.subjects(), request.subjects(request.matching(words))[0]
+    extreme = _extreme(other, Call("max" if request.call.get("peak") else "min"))
+    index = extreme.index or 0
+    moment, figures = other.keep(slice(index, index + 1)), []
+    for subject in subjects:
+        at = derive.values_at(moment, replace(subject, values=np.arange(len(subject.values), dtype=np.float64)))[0]
+        figures += [point(subject, "value", int(at))] if np.isfinite(at) else []
+    if not figures:
+        raise InputError(f"{subjects[0].label} has no value {other.when(index)}.")
+    request.notes += [f"That is when {other.label} was at its {extreme.what}, {extreme.text}.", *extreme.notes]
+    return report(request, figures)
+
+
+def report(request: Request, figures: list[Figure]) -> Result:
+    """One figure as it is, or several ranked."""
+    figures = [figure for figure in figures if np.isfinite(figure.value)] or figures[:1]
+    request.memory.figures += [(figure.subject, figure.what, figure.value) for figure in figures[:2]]
+    result = _single(figures[0], request.call) if len(figures) == 1 else _ranked(figures, request.call)
+    if marks := result.evidence[0].marks:
+        clock = next(f.subject.clock for f in figures if f.subject.source.name == result.evidence[0].series)
+        request.memory.reference = replace(request.memory.reference, moment=clock.moment(marks[0][0]))
+    return result
+
+
+def _single(figure: Figure, call: Call) -> Result:
+    fields = {"name": figure.subject.name, "what": figure.what, **figure.fields}
+    if np.isfinite(figure.value):
+        fields["value"] = figure.text
+    if figure.index is not None:
+        fields["when"] = figure.subject.when(figure.index)
+    evidence = figure.evidence(call.op) if "value" in fields else figure.subject.evidence(call.op, None)
+    return Result(figure.verdict, fields, evidence=[evidence], notes=figure.notes)
+
+
+def _leading_points(subject: Subject, call: Call) -> Result:
+    order = np.argsort(-subject.values if call.op == "max" else subject.values, kind="stable")[: how_many(call, 1)]
+    figures = [point(subject, call.op, int(index)) for index in order]
+    rows = [{"value": figure.text, "when": subject.when(index)} for figure, index in zip(figures, order, strict=True)]
+    return Result("list", {"name": subject.name}, rows, [figure.evidence(call.op) for figure in figures])
+
+
+def _gap(best: Figure, other: Figure) -> str:
+    gap = abs(best.value - other.value)
+    if best.subject.unit == "%":
+        return f"The difference is {printing.number(gap)} percentage points."
+    if min(best.value, other.value) <= 0:
+        return f"The difference is {best.subject.figure(gap)}."
+    share, ratio = printing.number(gap / other.value * 100), printing.number(best.value / other.value)
+    return f"The difference is {best.subject.figure(gap)} ({share}%), a ratio of {ratio}."
+
+
+def _ranked(figures: list[Figure], call: Call) -> Result:
+    first = figures[0]
+    by_period = len({figure.subject.source for figure in figures}) == 1
+
+    def who(figure: Figure) -> str:
+        period = figure.subject.period
+        return period.label if by_period and period else figure.subject.label if same_period else figure.subject.name
+
+    def amount(figure: Figure) -> str:
+        timed = figure.index is not None and not by_period
+        return figure.text + (f" {figure.subject.when(figure.index or 0)}" if timed else "")
+
+    same_period = len(call.all("time")) < 2
+    scope = first.subject.period.label if first.subject.period and same_period else None
+    what = f"{first.what} of {first.subject.label}" if by_period else f"{first.what} ({scope})" if scope else first.what
+    lowest = bool(call.get("pick")) or call.op == "min"
+    if claim := call.get("is"):
+        others = [figure.value for figure in figures[1:]]
+        verdict = yes_or_no(first.value > max(others) if claim == "higher" else first.value < min(others)) + " compared"
+    else:
+        figures = sorted(figures, key=lambda figure: figure.value, reverse=not lowest)
+        verdict = "tied" if figures[0].value == figures[1].value else "lowest" if lowest else "highest"
+    best, *rest = figures[: max(2, how_many(call, 5))]
+    fields = {
+        "best": who(best),
+        "what": what,
+        "value": amount(best),
+        "rest": printing.listed([f"{amount(figure)} for {who(figure)}" for figure in rest], MAX_ROWS),
+    }
+    comparable = len(figures) == 2 and best.subject.unit == rest[0].subject.unit and verdict != "tied"
+    notes = [_gap(best, rest[0])] if comparable else []
+    return Result(verdict, fields, evidence=[figure.evidence(call.op) for figure in (best, *rest)], notes=notes)
+
+
+def summary(request: Request) -> Result:
+    subjects = request.subjects()[:MAX_ROWS]
+    subject = subjects[0]
+    if len(subjects) == 1 and subject.group:
+        shown = range(min(len(subject.values), MAX_ROWS))
+        rows = [{"value": subject.figure(subject.values[i]), "when": subject.when(i)} for i in shown]
+        cut = [f"These are the first {MAX_ROWS} of {len(subject.values)}."] if len(subject.values) > MAX_ROWS else []
+        evidence = [point(subject, "group", i).evidence("summary") for i in shown]
+        return Result("list", {"name": subject.name}, rows, evidence, cut)
+    rows = [
+        {
+            "name": s.name,
+            "mean": s.figure(s.values.mean()),
+            "median": s.figure(np.median(s.values)),
+            "count": s.points(len(s.values)),
+            **_levels(s),
+        }
+        for s in subjects
+    ]
+    return Result("ok", rows=rows, evidence=[s.evidence("mean", s.values.mean()) for s in subjects])
+
+
+def difference(request: Request) -> Result:
+    """The last two figures of the conversation, against each other."""
+    if len(request.memory.figures) < 2:
+        raise InputError("Ask for two figures first, or name what to compare.")
+    (before, _, old), (after, _, new) = request.memory.figures[-2:]
+    (first, second) = (f"{s.figure(v)} ({what} of {s.name})" for s, what, v in request.memory.figures[-2:])
+    if before.unit != after.unit:
+        raise InputError(f"{first} and {second} are in different units.")
+    fields = {"value": after.figure(abs(new - old)), "first": first, "last": second}
+    notes = [f"That is a change of {printing.quantity((new - old) / abs(old) * 100, '%')}."] if old else []
+    notes += [f"Their ratio is {printing.number(new / old)}."] if old else []
+    return Result("ok", fields, evidence=[after.evidence("difference", new - old)], notes=notes)

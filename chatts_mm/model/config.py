@@ -1,0 +1,38 @@
+"""The checkpoint's configuration."""
+
+from dataclasses import asdict
+from typing import Any, ClassVar
+
+from transformers import AutoConfig, PreTrainedConfig
+
+from chatts_mm.encoders.patch_encoder import EncoderConfig
+from chatts_mm.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+class ChatTSConfig(PreTrainedConfig):
+    """`backbone` names the language model that an adapter checkpoint stands on; a whole checkpoint has none."""
+
+    model_type = "chatts_mm"
+    sub_configs: ClassVar[dict[str, Any]] = {"text_config": AutoConfig}
+    has_no_defaults_at_init = True
+
+    def __init__(
+        self,
+        text_config: PreTrainedConfig | dict[str, Any],
+        encoder: dict[str, int] | None = None,
+        backbone: str | None = None,
+        format_version: int = FORMAT_VERSION,
+        **kwargs: Any,
+    ) -> None:
+        if format_version > FORMAT_VERSION:
+            raise InputError(f"This checkpoint has format {format_version}. Upgrade chatts-mm to open it.")
+        self.text_config = AutoConfig.for_model(**text_config) if isinstance(text_config, dict) else text_config
+        self.encoder = asdict(EncoderConfig(**(encoder or {})))
+        self.backbone = backbone
+        self.format_version = format_version
+        super().__init__(**kwargs)
+
+
+AutoConfig.register(ChatTSConfig.model_type, ChatTSConfig)

@@ -1,0 +1,119 @@
+"""A decoder-only language model with patch tokens spliced among its text."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from huggingface_hub import snapshot_download
+from safetensors.torch import load_model, save_file
+from torch import Tensor, nn
+from transformers import AutoModelForCausalLM, PreTrainedModel
+from transformers.modeling_outputs import CausalLMOutputWithPast
+
+from chatts_mm.encoders.normalise import point_features
+from chatts_mm.encoders.overview import Patches
+from chatts_mm.encoders.patch_encoder import EncoderConfig, PatchEncoder
+from chatts_mm.encoders.projector import Projector
+from chatts_mm.model.config import ChatTSConfig
+
+ENCODER_FILE = "encoder.safetensors"
+
+
+class SeriesTower(nn.Module):
+    def __init__(self, config: EncoderConfig, hidden_size: int) -> None:
+        super().__init__()
+        self.encoder, self.projector = PatchEncoder(config), Projector(config, hidden_size)
+
+    def forward(self, series: Sequence[Patches]) -> Tensor:
+        """(all their tokens, hidden). Series of one length run together, so none is padded or affects another."""
+        by_length: dict[tuple[int, int], list[int]] = {}
+        for i, patches in enumerate(series):
+            by_length.setdefault((len(patches.values), patches.length), []).append(i)
+        tokens: dict[int, Tensor] = {}
+        for (_, length), members in by_length.items():
+            features = torch.stack([torch.from_numpy(point_features(series[i].values)) for i in members])
+            projected = self.projector(self.encoder(features.to(self.encoder.embed.weight)), length)
+            tokens.update(zip(members, projected, strict=True))
+        return torch.cat([tokens[i] for i in range(len(series))])
+
+
+class ChatTSForCausalLM(PreTrainedModel):
+    """Takes the processor's output: `input_ids` is negative wherever a patch token of `series` stands."""
+
+    config_class = ChatTSConfig
+    config: ChatTSConfig
+    base_model_prefix = "chatts"
+    _supports_sdpa = True
+
+    def __init__(self, config: ChatTSConfig, language_model: PreTrainedModel | None = None) -> None:
+        super().__init__(config)
+        self.language_model: Any = language_model or AutoModelForCausalLM.from_config(config.text_config)
+        self.tower = SeriesTower(EncoderConfig(**config.encoder), config.text_config.hidden_size)
+        self.post_init()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        """The tower keeps PyTorch's initialisation, and the language model has its own."""
+
+    @classmethod
+    def from_backbone(cls, backbone: str, encoder: dict[str, int] | None = None, **options: Any) -> Self:
+        """A pretrained language model, from the hub or a folder, with an untrained tower."""
+        language_model = AutoModelForCausalLM.from_pretrained(backbone, **{"dtype": torch.float32, **options})
+        return cls(ChatTSConfig(language_model.config, encoder, backbone), language_model)
+
+    @classmethod
+    def from_pretrained(cls, name: str | Path, *, trainable: bool = False, **options: Any) -> Self:  # type: ignore[override]
+        """A whole checkpoint, or an adapter on its backbone. The adapter is merged in unless `trainable`."""
+        config = ChatTSConfig.from_pretrained(name)
+        if config.backbone is None:
+            return super().from_pretrained(name, **options)
+        from peft import PeftModel
+
+        folder = Path(name) if Path(name).is_dir() else Path(snapshot_download(str(name)))
+        model = cls.from_backbone(config.backbone, config.encoder, **options)
+        load_model(model.tower, folder / ENCODER_FILE)
+        adapted = PeftModel.from_pretrained(model.language_model, folder, is_trainable=trainable)
+        model.language_model = adapted if trainable else adapted.merge_and_unload()
+        return model.train(trainable)
+
+    def save_pretrained(self, folder: str | Path, **options: Any) -> None:  # type: ignore[override]
+        """While the language model has a LoRA adapter, only that and the tower are saved, in float16."""
+        if not hasattr(self.language_model, "peft_config"):
+            self.config.backbone = None
+            super().save_pretrained(folder, **options)
+            return
+        from peft import get_peft_model_state_dict
+
+        self.config.save_pretrained(folder)
+        self.language_model.peft_config["default"].save_pretrained(str(folder))
+        adapter = get_peft_model_state_dict(self.language_model, save_embedding_layers=False)
+        for file, weights in ((ENCODER_FILE, self.tower.state_dict()), ("adapter_model.safetensors", adapter)):
+            save_file({name: weight.half().contiguous() for name, weight in weights.items()}, Path(folder) / file)
+
+    def embed(self, input_ids: Tensor, series: Sequence[Patches] = ()) -> Tensor:
+        """(batch, tokens) to (batch, tokens, hidden). The series fill the negative places in reading order."""
+        embeddings: Tensor = self.language_model.get_input_embeddings()(input_ids.clamp(min=0))
+        if not series:
+            return embeddings
+        return embeddings.masked_scatter((input_ids < 0)[..., None], self.tower(series).to(embeddings))
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        series: Sequence[Patches] = (),
+        **options: Any,
+    ) -> CausalLMOutputWithPast:
+        if attention_mask is not None:
+            options.setdefault("position_ids", (attention_mask.cumsum(-1) - 1).clamp(min=0))
+        embeddings = self.embed(input_ids, series)
+        output: CausalLMOutputWithPast = self.language_model(
+            inputs_embeds=embeddings, attention_mask=attention_mask, **options
+        )
+        return output
+
+    @torch.no_grad()
+    def generate(self, input_ids: Tensor, series: Sequence[Patches] = (), **options: Any) -> Tensor:
+        """The prompt's ids followed by the new ones, as transformers returns them."""
+        new = self.language_model.generate(inputs_embeds=self.embed(input_ids, series), **options)
+        return torch.cat((input_ids, new), dim=1)

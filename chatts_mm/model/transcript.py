@@ -1,0 +1,48 @@
+"""A conversation as the model reads and writes it."""
+
+import re
+from dataclasses import dataclass, field
+
+PLACEHOLDER = "<ts><ts/>"
+CALL, VERDICT = "@", "="
+
+_ITEM = re.compile(r"\s*(\d+)[.)]\s+(.*)")
+_RESTART = re.compile(r"(?<![\d.])1[.)]\s")
+
+
+@dataclass
+class Step:
+    """A call, the runtime's verdict on it, and the sentence that follows. Plain talk has only `text`."""
+
+    call: str | None = None
+    verdict: str | None = None
+    text: str | None = None
+
+
+@dataclass
+class Turn:
+    question: str
+    steps: list[Step] = field(default_factory=list)
+
+
+def numbered_questions(message: str) -> list[str]:
+    """Each item of a numbered list as a message of its own, after the text around the list; none without a list."""
+    around: list[str] = []
+    items: list[str] = []
+    pending: list[str] = []
+    for line in message.splitlines():
+        match = _ITEM.fullmatch(line)
+        closed = any(_RESTART.search(earlier) for earlier in pending) and items
+        if match and int(match[1]) == len(items) + 1 and not closed:
+            if items:
+                items[-1] = "\n".join((items[-1], *pending))
+            else:
+                around = pending
+            items.append(match[2])
+            pending = []
+        else:
+            pending.append(line)
+    options = "\n".join(around).rstrip().endswith("?")
+    if options or any(PLACEHOLDER in item or " " not in item.strip() for item in items):
+        return []
+    return ["\n".join(filter(str.strip, (*around, *pending, item))) for item in items]

@@ -1,0 +1,158 @@
+"""The ChatTS paper's data sets: UTS, MTS-Shape, MTS-Local, numerical and instruction following."""
+
+import json
+from functools import cache
+
+import numpy as np
+
+from chatts_mm.attributes import Attributes
+from chatts_mm.data_gen.catalogue import draw_metrics
+from chatts_mm.data_gen.dialogue import Dialogue
+from chatts_mm.data_gen.dice import Dice
+from chatts_mm.data_gen.generator import Sample, Wish, draw_series
+from chatts_mm.data_gen.groups import Group, local_group, shape_group
+from chatts_mm.data_gen.phrasings import SERIES, Phrasing, is_held_out, phrasings, table
+from chatts_mm.encoders.taxonomy import EVENTS
+from chatts_mm.measure.grammar import parse_call
+from chatts_mm.measure.printing import number
+from chatts_mm.measure.result import Result
+from chatts_mm.model.references import render
+from chatts_mm.model.transcript import PLACEHOLDER, Step, Turn
+from chatts_mm.series import Series, SeriesSet
+
+ATTRIBUTES = ("trend", "season", "noise", "events")
+
+
+def _wording(dice: Dice, key: str) -> str:
+    return str(dice.choice([text for text in table("strict")[key] if not is_held_out(text)]))
+
+
+def _rounded(value: float) -> str:
+    return number(float(f"{value:.4g}"))
+
+
+def _dialogue(dice: Dice, samples: list[Sample], measuring: bool) -> tuple[Dialogue, str]:
+    """Named series, and the text that presents them with placeholders."""
+    metrics = draw_metrics(dice, len(samples))
+    series = tuple(Series(metric.name, sample.values) for metric, sample in zip(metrics, samples, strict=True))
+    quote, frame = dice.choice(('"', '"', "")), _wording(dice, "intro" if len(series) == 1 else "member")
+    facts = {"domain": metrics[0].domain, "count": len(series), "length": len(series[0]), "series": PLACEHOLDER}
+    lines = [frame.format(name=f"{quote}{one.name}{quote}", **facts) for one in series]
+    if len(series) > 1:
+        lines = [_wording(dice, "group_intro").format(**facts), *lines, _wording(dice, "group_outro")]
+    return Dialogue(SeriesSet(series), samples, measuring), "\n".join(lines)
+
+
+def _single(dice: Dice, length: int, measuring: bool, inline: bool) -> tuple[Dialogue, str]:
+    """One series, presented with a placeholder if `inline`, and otherwise as a file would be."""
+    dialogue, intro = _dialogue(dice, [draw_series(dice, length, Wish(balance=0.85))], measuring)
+    if not inline:
+        return dialogue, ""
+    return dialogue, f"{intro if dice.chance(0.3) else f'{dialogue.data.names[0]}: {PLACEHOLDER}'}\n"
+
+
+@cache
+def _plain_phrasings(op: str) -> list[Phrasing]:
+    marks = ([], [SERIES])
+    return [p for p in phrasings() if p.header == op and [key for key, _ in p.pieces if key] in marks and len(p.text) < 60]
+
+
+def _everyday(dice: Dice, op: str, name: str) -> str:
+    return "".join(name.lower() if key else words for key, words in dice.choice(_plain_phrasings(op)).pieces)
+
+
+def _seen(attributes: Attributes, topic: str, places: bool) -> str:
+    """What can be said of an attribute from looking alone."""
+    if topic == "trend":
+        return "It rises and falls." if attributes.trend.kind == "mixed" else f"It is {attributes.trend.kind}."
+    if topic == "season":
+        return "It is periodic." if attributes.season.period else "It is not periodic."
+    if topic == "noise":
+        return "It is noisy." if attributes.noise.kind == "noisy" else "It has almost no noise."
+    events = [event.kind + f" near point {event.start}" * places for event in attributes.events]
+    return f"It has {'; '.join(events) or 'no local events'}."
+
+
+def uts(dice: Dice, length: int, inline: bool = True) -> Dialogue:
+    """The attributes of one series, from its patches."""
+    dialogue, intro = _single(dice, length, False, inline)
+    for topic in ("events", *dice.sample(ATTRIBUTES[:3], 2)):
+        question = _wording(dice, topic) if dice.chance(0.7) else _everyday(dice, topic, dialogue.data.names[0])
+        places = any(word in question.lower() for word in ("where", "when", "position", "locat"))
+        dialogue.threads.append([Turn(intro + question, [Step(text=_seen(dialogue.samples[0].attributes, topic, places))])])
+    return dialogue
+
+
+def numerical(dice: Dice, length: int, inline: bool = True) -> Dialogue:
+    """Figures of one series, from its patches and the scale in its prefix."""
+    dialogue, intro = _single(dice, length, False, inline)
+    values = dialogue.samples[0].values
+    answers = {
+        "max": f"The highest value is about {_rounded(np.nanmax(values))}, near point {np.nanargmax(values)}.",
+        "min": f"The lowest value is about {_rounded(np.nanmin(values))}, near point {np.nanargmin(values)}.",
+        "mean": f"The average is about {_rounded(np.nanmean(values))}.",
+        "first": f"The first value is about {_rounded(values[0])}.",
+        "last": f"The last value is about {_rounded(values[-1])}.",
+        "range": f"It ranges from about {_rounded(np.nanmin(values))} to {_rounded(np.nanmax(values))}.",
+    }
+    for op in dice.sample(list(answers), 3):
+        dialogue.threads.append([Turn(intro + _everyday(dice, op, dialogue.data.names[0]), [Step(text=answers[op])])])
+    return dialogue
+
+
+def _strict_question(dice: Dice, topic: str, names: dict[str, str]) -> str:
+    layout = table("formats")[topic]
+    options = layout.get("options") or dice.sample(EVENTS, len(EVENTS) if dice.chance(0.25) else dice.between(2, 6))
+    parts = [_wording(dice, topic).format(**names)]
+    if dice.chance(0.8) and not topic.startswith("shape"):
+        listing = json.dumps(sorted(options) if dice.chance(0.5) else options)
+        parts.append(_wording(dice, "choose").format(options=listing if dice.chance(0.8) else ", ".join(options)))
+    if f"{topic}_detail" in table("strict") and dice.chance(0.7):
+        parts.append(_wording(dice, f"{topic}_detail"))
+    if topic not in ATTRIBUTES[:3] and dice.chance(0.25):
+        parts.append(_wording(dice, "explain"))
+    figures = {key: f"{dice.log_uniform(0.1, 200):.2f}" for key in "ab"} | {key: str(dice.between(5, 250)) for key in "nm"}
+    example = layout["example"].format(option=dice.choice(options), other=dice.choice(options), **figures)
+    return " ".join((*parts, dice.choice(("Answer format:", "Answer format:", "Format:", "Answer like this:")), example))
+
+
+def _ask_strictly(dice: Dice, dialogue: Dialogue, intro: str, asked: list[tuple[str, dict[str, str]]]) -> Dialogue:
+    if dice.chance(0.6):
+        intro += f"\n{_wording(dice, 'closing')}"
+    for topic, names in asked:
+        layout = table("formats")[topic]
+        call = layout["call"].format(**names)
+        result = dialogue.runtime().run(parse_call(call))
+        if text := layout["answers"].get(result.verdict):
+            step = Step(call, result.verdict, text) if dialogue.measuring else Step(text=render(text, _coarse(result)))
+            dialogue.threads.append([Turn(f"{intro}\n{_strict_question(dice, topic, names)}", [step])])
+    return dialogue
+
+
+def _coarse(result: Result) -> Result:
+    """With its sizes to the four digits that an estimate can hope for."""
+    for fields in (result.fields, *result.rows):
+        fields.update({key: _rounded(float(fields[key])) for key in ("start", "change", "size") if key in fields})
+    return result
+
+
+def instruction_following(dice: Dice, length: int, measuring: bool = False) -> Dialogue:
+    """The attributes of one series, in ChatTS's strict formats."""
+    dialogue, intro = _dialogue(dice, [draw_series(dice, length, Wish(balance=0.5, seasonal=dice.chance(0.5)))], measuring)
+    return _ask_strictly(dice, dialogue, intro, [(topic, {}) for topic in dice.sample(ATTRIBUTES, 4)])
+
+
+def _related(dice: Dice, group: Group, kind: str, measuring: bool) -> Dialogue:
+    dialogue, intro = _dialogue(dice, group.samples, measuring)
+    first = dice.choice(group.members)
+    second = dice.choice([i for i in range(len(group.samples)) if i != first])
+    names = {"a": dialogue.data.names[first], "b": dialogue.data.names[second], "position": str(group.position)}
+    return _ask_strictly(dice, dialogue, intro, [(f"{kind}_{form}", names) for form in dice.sample(("pair", "cluster"), 2)])
+
+
+def mts_shape(dice: Dice, length: int, measuring: bool = False, most: int = 8) -> Dialogue:
+    return _related(dice, shape_group(dice, dice.between(3, most), max(length, 32)), "shape", measuring)
+
+
+def mts_local(dice: Dice, length: int, measuring: bool = False, most: int = 8) -> Dialogue:
+    return _related(dice, local_group(dice, dice.between(3, most), max(length, 32)), "local", measuring)

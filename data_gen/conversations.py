@@ -1,0 +1,151 @@
+"""Conversations about a file with timestamps. Their verdicts come from running the product's own operations."""
+
+import copy
+import re
+from collections import Counter
+from functools import cache
+from itertools import accumulate
+
+from chatts_mm.data_gen.dialogue import Dialogue
+from chatts_mm.data_gen.dice import Dice
+from chatts_mm.data_gen.files import File, draw_file
+from chatts_mm.data_gen.phrasings import SERIES, Phrasing, phrasings, small_talk, table
+from chatts_mm.data_gen.wording import calls_of, fill, typed
+from chatts_mm.measure.conditions import has_condition
+from chatts_mm.measure.grammar import Call
+from chatts_mm.measure.runtime import Runtime
+from chatts_mm.model.transcript import Step, Turn
+from chatts_mm.series import SeriesSet
+
+_ROUTES = ("generate", "edit", "forecast")
+_ASKS_YES_OR_NO = re.compile(r"(^|[.?!,:] )(is|are|do|does|did|was|were|has|have|any|anything)\b(?!.*\bor\b)", re.I)
+_ASKS_THE_OPPOSITE = re.compile(
+    r"\b(complete|unique|evenly|regular|clean|smooth|stable|steady|continuous|fine|ok|okay|normal|healthy|monoton\w*"
+    r"|independent|unrelated|uncorrelated|opposite|invers\w+|negative\w*|filled|populated|always|only|every|all|random)\b",
+    re.I,
+)
+_COMMON_VERDICTS = ("ok", "absent series", "absent cause", "highest", "unavailable", "error")
+_FOLLOWED_UP = ("max", "min", "mean", "total", "value", "count", "ever", "first", "share", "trend", "events", "growth")
+
+
+def sentence(op: str, verdict: str, question: str) -> str:
+    answers = table("answers")
+    text: str = answers.get("correlate" if op == "similar" else op, {}).get(verdict) or answers["any"][verdict]
+    if text[0] not in "+-":
+        return text
+    asked = _ASKS_YES_OR_NO.search(question) and not _ASKS_THE_OPPOSITE.search(question)
+    return ({"+": "Yes. ", "-": "No. "}[text[0]] if asked else "") + text[1:]
+
+
+class _Pool:
+    """Phrasings to draw from. Operations with few of them are drawn a little more often."""
+
+    def __init__(self, members: list[Phrasing]) -> None:
+        sizes = Counter(member.op for member in members)
+        self.members = members
+        self.weights = list(accumulate(sizes[m.op] ** -0.15 * (0.6 if m.op in _ROUTES else 1) for m in members))
+
+    def draw(self, dice: Dice) -> Phrasing:
+        return dice.choices(self.members, cum_weights=self.weights)[0]
+
+
+@cache
+def _pool(kind: str, held_out: bool = False) -> _Pool:
+    def kind_of(phrasing: Phrasing) -> str:
+        return "follow-up" if phrasing.op.startswith("~") else "difference" if phrasing.op == "difference" else "opening"
+
+    if kind == "followed":
+        return _Pool([p for p in phrasings(held_out) if p.op in _FOLLOWED_UP and " + " not in p.header])
+    return _Pool([phrasing for phrasing in phrasings(held_out) if kind_of(phrasing) == kind])
+
+
+def _follows(phrasing: Phrasing, call: Call) -> bool:
+    """Whether this follow-up makes sense after that call."""
+    if phrasing.op in ("~limit", "~streak", "~share", "~count"):
+        return has_condition(call) or any(key in ("above", "below", "least", "most") for key, _ in phrasing.pieces)
+    if phrasing.op == "~again":
+        return call.op in ("max", "min")
+    return phrasing.op != f"~{call.op}" and (phrasing.op != "~value" or call.op in ("max", "min", "first", "ever", "events"))
+
+
+class _Thread:
+    def __init__(self, dice: Dice, file: File, runtime: Runtime) -> None:
+        self.dice, self.file, self.runtime = dice, file, runtime
+        self.turns: list[Turn] = []
+        self.call: Call | None = None
+
+    def then(self, phrasing: Phrasing, answered: bool) -> "_Thread":
+        """This thread, one turn longer. An unanswered turn stops after its call, which is the hard part to learn."""
+        dice, thread = self.dice, copy.copy(self)
+        answered = answered or " + " in phrasing.header
+        thread.runtime = copy.copy(self.runtime)
+        thread.runtime.memory = copy.copy(self.runtime.memory)
+        thread.runtime.memory.figures = [*self.runtime.memory.figures]
+        pieces = typed(dice, fill(dice, phrasing, self.file, grounded=answered))
+        turn = Turn("".join(words for _, words in pieces).strip())
+        for thread.call in calls_of(phrasing.header, pieces, self.call):
+            step = Step(str(thread.call))
+            if answered:
+                step.verdict = thread.runtime.run(thread.call, turn.question).verdict
+                if thread.call.op in _ROUTES and dice.chance(0.4):
+                    step.verdict = "ok"
+                step.text = sentence(thread.call.op, step.verdict, turn.question)
+            turn.steps.append(step)
+        thread.turns = [*self.turns, turn]
+        return thread
+
+
+def _file_for(dice: Dice, drawn: list[Phrasing], length: int | None) -> _Thread:
+    file = draw_file(dice, [words for one in drawn for key, words in one.pieces if key == SERIES], length)
+    return _Thread(dice, file, file.dialogue.runtime())
+
+
+def questions(dice: Dice, answered: float = 1.0, length: int | None = None, held_out: bool = False) -> Dialogue:
+    """Independent questions on one file; the share `answered` of them go on past the call."""
+    drawn = [_pool("opening", held_out).draw(dice) for _ in range(12)]
+    start = _file_for(dice, drawn, length)
+    dialogue = start.file.dialogue
+    dialogue.threads = [start.then(phrasing, dice.chance(answered)).turns for phrasing in drawn]
+    for (turn,) in dialogue.threads:
+        if answered < 1 and len(turn.steps) == 1 and turn.steps[0].verdict in _COMMON_VERDICTS and dice.chance(0.6):
+            turn.steps = [Step(turn.steps[0].call)]  # leaves more room for the rarer sentences
+    if dice.chance(0.3):
+        message, reply = dice.choice(small_talk())
+        dialogue.threads.insert(dice.between(0, 5), [Turn(message, [Step(text=reply)])])
+    return dialogue
+
+
+def follow_ups(dice: Dice, answered: float = 1.0, length: int | None = None) -> Dialogue:
+    """One question, and several ways that the conversation could go on, a change of subject among them."""
+    opening = _pool("followed" if dice.chance(0.85) else "opening").draw(dice)
+    stem = _file_for(dice, [opening], length).then(opening, answered=True)
+    dialogue = stem.file.dialogue
+
+    def continued(thread: _Thread, answer: bool) -> _Thread:
+        assert thread.call is not None
+        options = (_pool("follow-up").draw(dice) for _ in range(20))
+        fitting = next((option for option in options if _follows(option, thread.call)), None)
+        fresh = fitting is None or thread.call.op not in _FOLLOWED_UP or dice.chance(0.3)
+        return thread.then(_pool("opening").draw(dice) if fresh or not fitting else fitting, answer)
+
+    second = continued(stem, True)
+    threads = [continued(stem, dice.chance(answered)) for _ in range(4)]
+    threads += [continued(second, dice.chance(answered)) for _ in range(3)]
+    if len(second.runtime.memory.figures) > 1:
+        threads.insert(0, second.then(_pool("difference").draw(dice), dice.chance(max(answered, 0.5))))
+    dialogue.threads = [thread.turns for thread in threads]
+    if dice.chance(0.2):
+        message, reply = dice.choice(small_talk())
+        dialogue.threads.insert(1, [*stem.turns, Turn(message, [Step(text=reply)])])
+    return dialogue
+
+
+def without_file(dice: Dice, answered: float = 1.0) -> Dialogue:
+    """Small talk, requests to generate, and questions that need a file."""
+    dialogue = Dialogue(SeriesSet(()), [], measuring=True)
+    start = _Thread(dice, draw_file(dice, []), dialogue.runtime())
+    generating = [phrasing for phrasing in phrasings() if phrasing.op == "generate"]
+    dialogue.threads = [[Turn(message, [Step(text=reply)])] for message, reply in dice.sample(small_talk(), 2)]
+    dialogue.threads.append(start.then(dice.choice(generating), dice.chance(answered)).turns)
+    dialogue.threads.append(start.then(_pool("opening").draw(dice), answered=True).turns)
+    return dialogue

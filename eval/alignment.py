@@ -1,0 +1,34 @@
+"""The alignment suite, on files in the schema of ChatTS's datasets A and B."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from chatts_mm.assistant import Assistant
+from chatts_mm.eval.chatts_scoring import answer_lines, score, strict_event_counts
+from chatts_mm.eval.report import Report, mean, progress, read_records
+
+
+def score_responses(items: list[dict[str, Any]], responses: list[str]) -> dict[str, Any]:
+    """Overall figures are plain means over all scored parts, as ChatTS reports them."""
+    scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    matched = total = 0
+    for item, response in zip(items, responses, strict=True):
+        answers = answer_lines(response, len(item["ability_types"]))
+        for ability, label, answer in zip(item["ability_types"], item["attributes"], answers, strict=True):
+            for kind, values in vars(score(ability, answer, label, item["cols"])).items():
+                scores["overall"][kind] += values
+                scores[ability][kind] += values
+            if ability == "local":
+                hits, said, labelled = strict_event_counts(answer, label)
+                matched, total = matched + hits, total + said + labelled
+    means = {name: {kind: mean(values) for kind, values in kinds.items() if values} for name, kinds in scores.items()}
+    strict = round(2 * matched / total, 3) if total else None
+    return {"items": len(items), **means.pop("overall", {}), "strict_event_f1": strict, "by_ability": means}
+
+
+def evaluate(assistant: Assistant, path: Path, measure: bool, limit: int | None) -> Report:
+    items = read_records(path)[:limit]
+    responses = [assistant.ask(item["question"], item["timeseries"], measure=measure).text for item in progress(items)]
+    predictions = [{"idx": i, "response": response} for i, response in enumerate(responses)]
+    return Report(score_responses(items, responses), predictions)
