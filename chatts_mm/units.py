@@ -59,7 +59,7 @@ def convert(values: ArrayLike, source: str, target: str) -> Floats:
             raise InputError(f"Can't convert {source} to {target}: {spelling!r} is not a known unit.")
     if not convertible(source, target):
         raise InputError(f"Can't convert {source} to {target}: they measure different things.")
-    return np.asarray(_registry().convert(numbers, _parse(source), _parse(target)), dtype=np.float64)
+    return np.asarray(_registry().Quantity(numbers, _parse(source)).m_as(_parse(target)), dtype=np.float64)
 
 
 def convertible(source: str, target: str) -> bool:

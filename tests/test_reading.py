@@ -73,7 +73,7 @@ def test_finds_the_table_in_json(document):
 @pytest.mark.parametrize(
     ("encoding", "name"),
     [
-        *[(encoding, "Brébeuf W/m²") for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "latin-1")],
+        *[(encoding, "Brébeuf W/m²") for encoding in ("utf-8", "utf-8-sig", "utf-16", "latin-1")],
         *[("cp1252", name) for name in ("T °C", "Größe", "Año", "Coût €", "µg/m³", "Température", "Zähler")],
         ("utf-8", "平均気温"),
     ],

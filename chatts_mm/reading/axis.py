@@ -56,6 +56,8 @@ def find_times(columns: list[Column], reading: Reading) -> TimeAxis | None:
     if others:
         reading.note(f"Times come from {_called(source)}, not {listed(column.name for column in others)}.")
     echoes = [column for part, (column, values) in parts.items() if _repeats(clock, part, values)]
+    if echoes:
+        reading.note(f"Columns that repeat part of the time are left out: {listed(column.name for column in echoes)}.")
     return _with_time_of_day(TimeAxis(clock, source, [source, *others, *echoes]), columns, parts, reading)
 
 
@@ -65,7 +67,7 @@ def _called(column: Column) -> str:
 
 def _chain(parts: dict[str, tuple[Column, Floats]]) -> list[str]:
     """The parts that follow on from the year without a gap."""
-    routes = (["month", "day"], ["day of year"], ["month"], ["quarter"], [])
+    routes: tuple[list[str], ...] = (["month", "day"], ["day of year"], ["week"], ["month"], ["quarter"], [])
     chain = ["year", *next(route for route in routes if set(route) <= parts.keys())]
     for coarser, part in (("day", "hour"), ("day of year", "hour"), ("hour", "minute"), ("minute", "second")):
         if coarser in chain and part in parts:
@@ -83,8 +85,11 @@ def _best(candidates: list[Column], written: list[Column]) -> Column:
 
 
 def _repeats(clock: Clock, part: str, values: Floats) -> bool:
-    shown = getattr(pd.DatetimeIndex(clock.wall), part.replace(" ", "_"))
-    return bool((shown == values).mean() > 0.9)
+    times = pd.DatetimeIndex(clock.wall)
+    shown = np.asarray(
+        times.isocalendar().week.astype(float) if part == "week" else getattr(times, part.replace(" ", "_"))
+    )
+    return bool((shown == values).mean() > 0.9 and np.nansum(shown))
 
 
 def _with_time_of_day(

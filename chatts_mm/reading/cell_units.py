@@ -6,12 +6,12 @@ import numpy as np
 
 from chatts_mm.reading import headers
 from chatts_mm.reading.numbers import Numbers
-from chatts_mm.reading.table import Ints, Reading, counted, listed
+from chatts_mm.reading.table import Ints, Reading, counted
 from chatts_mm.series import Floats
 from chatts_mm.units import convert, convertible
 
 _SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "B": 1e9, "Bil": 1e9, "bn": 1e9, "T": 1e12, "Tri": 1e12}
-_FLAG = re.compile(r"[bcdefnprsuzEPR*†]{1,3}")
+_FLAG = re.compile(r"(?!(?:[nup]?s|sec)$)[bcdefnprsuzEPR*†]{1,3}")
 
 
 def in_one_unit(numbers: Numbers, rows: Ints, name: str, reading: Reading) -> tuple[Floats, str | None]:
@@ -27,12 +27,15 @@ def in_one_unit(numbers: Numbers, rows: Ints, name: str, reading: Reading) -> tu
         values = values * np.array([_SCALES.get(suffix, 1) for _, suffix in numbers.marks])[codes]
         marks = {code: (currency, "") for code, (currency, _) in marks.items()}
     units = {code: currency + suffix for code, (currency, suffix) in marks.items() if currency + suffix}
-    if sum(counts[code] for code in units) < counts.sum() / 2 and not stated:
-        units = _without_flags(units, name, reading)
+    rare = sum(counts[code] for code in units) < counts.sum() / 2
+    if ("", "") in numbers.marks:
+        units = _without_flags(units, rare, reading)
     if not units:
         return values, stated
     common = max(units.values(), key=lambda unit: sum(counts[code] for code in units if units[code] == unit))
-    target = stated if stated and sum(counts[code] for code in units) < counts.sum() / 2 else common
+    target = stated if stated and rare else common
+    if rare and not stated:
+        reading.note(f'In "{name}", most cells have no unit; they are taken to be in {target} like the others.')
     for code, unit in units.items():
         if unit != target:
             values[codes == code] = _converted(values[codes == code], unit, target, name, reading)
@@ -47,13 +50,11 @@ def _are_magnitudes(marks: list[tuple[str, str]]) -> bool:
     return any(currency for currency, _ in marks) or not (suffixes == {"K"} or suffixes <= {"B", "T", ""})
 
 
-def _without_flags(units: dict[int, str], name: str, reading: Reading) -> dict[int, str]:
-    """Letters after a minority of the numbers are footnotes, such as p for provisional."""
-    flags = [unit for unit in units.values() if _FLAG.fullmatch(unit) or not headers.spells_unit(unit)]
+def _without_flags(units: dict[int, str], rare: bool, reading: Reading) -> dict[int, str]:
+    """Among bare numbers, letters such as p for provisional are footnotes, and so is a rare word that is no unit."""
+    flags = {unit for unit in units.values() if _FLAG.fullmatch(unit) or (rare and not headers.spells_unit(unit))}
     if flags:
-        reading.note(f"Marks after numbers are ignored: {listed(sorted(flags))}.")
-    elif units:
-        reading.note(f'In "{name}", most cells have no unit; they are taken to share the unit of the others.')
+        reading.note('Footnote marks after numbers, as in "2.5 p", are ignored.')
     return {code: unit for code, unit in units.items() if unit not in flags}
 
 
@@ -61,7 +62,7 @@ def _converted(values: Floats, unit: str, target: str, name: str, reading: Readi
     if convertible(unit, target):
         reading.note(f'In "{name}", values in {unit} are converted to {target}.')
         return convert(values, unit, target)
-    if unit.rstrip("s") == target.rstrip("s") or _FLAG.fullmatch(unit):
+    if unit.rstrip("s") == target.rstrip("s"):
         return values
     reading.note(f'"{name}" has {counted(len(values), "value")} in {unit}, not {target}, read as missing.')
     return np.full(len(values), np.nan)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -39,7 +38,10 @@ def looks_like_date(cell: str) -> bool:
         return False
     if looks_numeric(cell) and not re.fullmatch(r"\d+[- ]?(?!m[23]$)[^\W\d_]+\.?\d*", cell):
         return False
-    return _has_day(cell) or _has_day(reduce(lambda text, rule: re.sub(*rule, text), _RESPELLINGS, cell))
+    respelt = cell
+    for pattern, replacement in _RESPELLINGS:
+        respelt = re.sub(pattern, replacement, respelt)
+    return _has_day(cell) or _has_day(respelt)
 
 
 def _has_day(cell: str) -> bool:
@@ -65,7 +67,7 @@ def holds_dates(column: Column) -> bool:
 
 def _lacks_year(column: Column) -> bool:
     """Whether cells such as "Jan 10", "Jan 11" count days, where "Jan 10", "Feb 10" count months."""
-    cells = column.cells.unique()[:60].to_pylist()
+    cells = column.cells[:20000].unique()[:60].to_pylist()
     months = [re.sub(r"[\W\d]", "", cell) for cell in cells if re.fullmatch(r"\D{3,}\d\d|\d\d\D{3,}", cell)]
     return len(months) > len(cells) / 2 and len(set(months)) < len(months) / 6 + 1 and len(months) > 1
 
@@ -82,12 +84,19 @@ def read_dates(column: Column, reading: Reading) -> Clock:
     day, hour, minute, second, half, bare_half, zone, year = parts.flatten()
     codes, days = encode(pc.coalesce(pc.binary_join_element_wise(day, year, " "), cells))
     seconds = _seconds(hour, minute, second, pc.binary_join_element_wise(half, bare_half, ""))
-    wall = _settle_order([text.strip() for text in days], codes, seconds, column.name, reading)
+    wall = _settle_order(_finest([text.strip() for text in days]), codes, seconds, column.name, reading)
     zone_codes, zones = encode(zone)
     offsets = np.array([offset_seconds(text) for text in zones])
     known = np.unique(offsets[~np.isnan(offsets)])
     # Many different "offsets" are the ends of ranges such as 10:00-11:00.
     return Clock(wall, offsets[zone_codes] if 0 < len(known) < 12 else None)
+
+
+def _finest(days: list[str]) -> list[str]:
+    """Where months and quarters share a column, the quarters are totals rather than points."""
+    quarters = {day for day in days if re.search(r"Q[1-4]", day)}
+    mixed = quarters and sum(bool(parse_day(day, "dmy")) for day in set(days) - quarters) > len(quarters)
+    return ["" if day in quarters else day for day in days] if mixed else days
 
 
 def _read_iso(cells: Cells) -> Clock | None:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -146,7 +147,12 @@ def _realigned(
     labels = [row for row in sample if not has_values(tuple(cell.strip() for cell in row))]
     width = max([usual, *map(len, labels or sample[:1])])
     long = {number: row for number, row in ragged.items() if any(map(str.strip, row[width:])) and row[0][:1] != "#"}
-    long = {number: row for number, row in long.items() if has_values(tuple(map(str.strip, row[:usual])))}
+    preamble = next(number for number in count() if number not in ragged)
+    long = {
+        number: row
+        for number, row in long.items()
+        if number > preamble and has_values(tuple(map(str.strip, row[:usual])))
+    }
     if long:
         example = listed([" ".join(next(iter(long.values())))])
         reading.note(f"Left out {counted(len(long), 'row')} with more cells than the header, such as {example}.")

@@ -19,7 +19,7 @@ from chatts_mm.reading.layout import grid_columns, has_values
 from chatts_mm.reading.table import Cells, Column, Reading, listed, text_cells
 
 # A few accents among many digits are too little to tell code pages apart, so only the Western ones compete.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _FORMATS = "Give a CSV, TSV, Excel, Parquet or JSON file."
 
 

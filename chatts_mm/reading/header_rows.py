@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from chatts_mm.reading import headers
+from chatts_mm.reading.dates import looks_like_date
 from chatts_mm.reading.numbers import looks_missing, looks_numeric
 
 Row = tuple[str, ...]
@@ -30,10 +31,9 @@ def read_header(above: list[Row], valued: list[bool]) -> Header:
     stack = [index for index, row in enumerate(rows) if any(row[position] for position in measured)]
     if not stack:
         return Header(("",) * len(valued), (None,) * len(valued), len(rows), _titles(rows))
-    unit_rows = [index for index in stack[1:] if index >= stack[-1] - 2 and _holds_units(rows[index], measured)]
-    unit_row = unit_rows[0] if unit_rows and _covers(rows[unit_rows[0] - 1], measured) else None
+    unit_row = _unit_row(rows, stack, measured)
     candidates = [index for index in stack if index != unit_row and (unit_row is None or index < unit_row)]
-    naming = _naming_rows(rows, candidates, measured)
+    naming = _naming_rows(rows, candidates, measured, [row[0].startswith("#") for row in above])
     names = _joined([rows[index] for index in naming], measured)
     end = max([*naming, unit_row or 0]) + 1
     while end < len(rows) and _is_annotation(rows[end], valued):
@@ -65,9 +65,21 @@ def _unit(cell: str) -> str | None:
     return None if looks_missing(inner) else inner
 
 
+def _unit_row(rows: list[Row], stack: list[int], measured: list[int]) -> int | None:
+    """A row labelled "Unit", or one of units just under a row of names, and with no better names below it."""
+    for index in stack[1:]:
+        renamed = any(
+            headers.names_time(rows[below][0]) and _covers(rows[below], measured) for below in stack if below > index
+        )
+        under_names = index >= stack[-1] - 2 and _covers(rows[index - 1], measured)
+        if not renamed and (
+            headers.names_unit(rows[index][0]) or (under_names and _holds_units(rows[index], measured))
+        ):
+            return index
+    return None
+
+
 def _holds_units(row: Row, measured: list[int]) -> bool:
-    if headers.names_unit(row[0]):
-        return True
     cells = [row[position] for position in measured if not looks_missing(row[position])]
     if not cells or any(map(looks_numeric, cells)) or headers.only(row[0], headers.DATE - headers.PARTS["year"]):
         return False
@@ -80,21 +92,16 @@ def _is_annotation(row: Row, valued: list[bool]) -> bool:
     return bool(cells) and not any(map(looks_numeric, cells))
 
 
-def _naming_rows(rows: list[Row], candidates: list[int], measured: list[int]) -> list[int]:
+def _naming_rows(rows: list[Row], candidates: list[int], measured: list[int], comment: list[bool]) -> list[int]:
     """The best row of names, with rows above it where it alone doesn't tell the columns apart."""
 
-    def merit(index: int) -> tuple[bool, bool, bool, bool, int]:
+    def merit(index: int) -> tuple[int, ...]:
         row = rows[index]
         cells = [row[position] for position in measured]
-        announced = any(map(headers.names_time, row)) or row[0].lower() == "title"
-        labels = not any(map(looks_numeric, cells))
-        return (
-            _covers(row, measured),
-            len(set(cells)) > 1 or len(cells) == 1,
-            labels or announced,
-            announced and index > candidates[-1] - 9,
-            index,
-        )
+        announced = any(map(headers.names_time, row)) and index > candidates[-1] - 5
+        varied = len(set(cells)) > 1 or len(cells) == 1
+        worded = announced or not any(looks_numeric(cell) or looks_like_date(cell) for cell in cells)
+        return _covers(row, measured), varied, worded, announced, not comment[index], row[0].lower() == "title", index
 
     naming = [max(candidates, key=merit)]
     for index in (naming[0] - 1, naming[0] + 1, naming[0] - 2):
@@ -109,9 +116,13 @@ def _distinct(rows: list[Row], naming: list[int], measured: list[int]) -> int:
     return len({names[position] for position in measured} - {""})
 
 
+def _or_left(left: str, cell: str) -> str:
+    return cell or left
+
+
 def _joined(rows: list[Row], measured: list[int]) -> Row:
     """Each column's cells, top down. In upper rows a merged cell spans the blanks to its right."""
-    spread = [tuple(accumulate(row, lambda left, cell: cell or left)) for row in rows[:-1]]
+    spread = [tuple(accumulate(row, _or_left)) for row in rows[:-1]]
     return tuple(
         " ".join(dict.fromkeys(filter(None, cells))) if position in measured else cells[-1]
         for position, cells in enumerate(zip(*spread, rows[-1], strict=True))

@@ -15,6 +15,7 @@ PARTS = {
     "year": vocabulary("year years yr yy yyyy jahr annee ano anno jaar rok yil 年"),
     "quarter": vocabulary("quarter qtr quartal trimestre"),
     "month": vocabulary("month mon mo mm mnth monat mois mes mese maand period 月"),
+    "week": vocabulary("week wk kw woche semaine semana"),
     "day": vocabulary("day dy dd tag jour dia giorno dag 日"),
     "day of year": vocabulary("doy dayofyear yday"),
     "hour": vocabulary("hour hr hh stunde heure hora ora uur"),
@@ -92,5 +93,5 @@ def header_unit(name: str) -> str | None:
     for text in reversed(_BRACKETED.findall(name)):
         if spells_unit(text) and text not in {"US", "Min", "MIN"}:
             return str(text)
-    ending = re.search(r"(?:%|°[CF])$", name)
+    ending = re.search(r"%$|°[CF]\b", name)
     return ending[0] if ending else None

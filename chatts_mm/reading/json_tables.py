@@ -116,10 +116,10 @@ def _label(node: Any) -> str:
 
 
 def _from_object(node: dict[str, Any], reading: Reading) -> pd.DataFrame | None:
-    rows = node.get("data", node.get("values"))
-    names = node.get("columns", node.get("column_names"))
+    rows: Any = node.get("data", node.get("values"))
+    names: Any = node.get("columns", node.get("column_names"))
     if _is_column(names) and isinstance(rows, list) and all(_is_column(row) and len(row) == len(names) for row in rows):
-        index = node.get("index")
+        index: Any = node.get("index")
         return pd.DataFrame(rows, columns=names, index=index if _is_column(index) and len(index) == len(rows) else None)
     if _is_keyed_by_time(node):
         frame = pd.json_normalize([value if isinstance(value, dict) else {"value": value} for value in node.values()])

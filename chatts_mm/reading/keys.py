@@ -1,5 +1,6 @@
 """Which text columns split a long table's rows into series."""
 
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from chatts_mm.reading import headers
 from chatts_mm.reading.days import MONTHS, WEEKDAYS
-from chatts_mm.reading.table import Column, Ints, encode
+from chatts_mm.reading.table import Column, Ints, Reading, encode, listed, text_cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +26,12 @@ class Label:
     def text_at(self, row: int) -> str:
         """The row's label. A bare number takes its header with it: "store 7"."""
         text = self.texts[self.codes[row]]
-        return f"{self.column.name} {text}".strip() if text.isdigit() else text
+        return f"{self.column.name} {text}".strip() if text.isdigit() else unicodedata.normalize("NFC", text)
 
 
 def combine(first: Ints, second: Ints) -> Ints:
     """A number for each distinct pair, in order of appearance."""
-    return pd.factorize(first * (second.max() + 1) + second)[0].astype(np.int64)
+    return np.asarray(pd.factorize(first * (second.max() + 1) + second)[0], dtype=np.int64)
 
 
 def group_rows(keys: list[Label], count: int) -> Ints:
@@ -61,7 +62,7 @@ def find_keys(labels: list[Label], moments: Ints | None, one_value: bool) -> lis
 
 def with_numeric_keys(keys: list[Label], labels: list[Label], values: list[Column], moments: Ints) -> list[Label]:
     """Where the keys leave many times repeated, whole numbers such as a store's may tell the series apart."""
-    if _repeats(group_rows(keys, len(moments)), moments) < len(moments) / 3:
+    if moments.max() > len(moments) * 2 / 3 or _repeats(group_rows(keys, len(moments)), moments) < len(moments) / 3:
         return keys
     whole = [column for column in values if all(cell.removesuffix(".0").isdigit() for cell in column.sample())]
     numbered = [Label.of(column) for column in whole if not headers.names_value(column.name)]
@@ -71,18 +72,36 @@ def with_numeric_keys(keys: list[Label], labels: list[Label], values: list[Colum
     return [label for label in labels + numbered if label in found]
 
 
+def with_one_spelling(keys: list[Label], moments: Ints, reading: Reading) -> list[Label]:
+    """Join labels such as "north" and "NORTH.", unless they share a time and so are different series."""
+    joined = [_respelt(key) for key in keys]
+    dropped = [text for key, new in zip(keys, joined, strict=True) for text in sorted(set(key.texts) - set(new.texts))]
+    if not dropped or len({_repeats(group_rows(some, len(moments)), moments) for some in (keys, joined)}) > 1:
+        return keys
+    reading.note(f"Labels that differ from another only in case or form are joined to it: {listed(dropped)}.")
+    return joined
+
+
+def _respelt(label: Label) -> Label:
+    """Each label in the most common of its spellings."""
+    plain = [unicodedata.normalize("NFKC", text).casefold().strip(". \0") for text in label.texts]
+    usual = {plain[code]: label.texts[code] for code in np.argsort(np.bincount(label.codes), kind="stable")}
+    codes, texts = encode(text_cells([usual[text] for text in plain]))
+    return Label(label.column, codes[label.codes], texts)
+
+
 def _candidates(labels: list[Label]) -> list[Label]:
     varied = [label for label in labels if 1 < len(label.texts) < len(label.codes)]
     repeated = [
         label for label in varied if len(label.texts) <= len(label.codes) / 2 or headers.names_key(label.column.name)
     ]
-    return sorted(repeated, key=lambda label: _readability(label.column.name), reverse=True)
+    return sorted(repeated, key=_readability, reverse=True)
 
 
 def distinguishing(labels: list[Label], count: int) -> list[Label]:
     """As few columns as tell the rows apart, for a table with a series in each row."""
     keys: list[Label] = []
-    ranked = sorted(labels, key=lambda label: _readability(label.column.name), reverse=True)
+    ranked = sorted(labels, key=_readability, reverse=True)
     while rest := [label for label in ranked if label not in keys]:
         best = max(rest, key=lambda label: group_rows([*keys, label], count).max())
         if keys and group_rows([*keys, best], count).max() == group_rows(keys, count).max():
@@ -91,10 +110,10 @@ def distinguishing(labels: list[Label], count: int) -> list[Label]:
     return [label for label in labels if label in keys]
 
 
-def _readability(name: str) -> tuple[bool, bool, bool]:
-    """Of two columns that split the rows alike, names make better labels than codes or units."""
-    words = headers.words(name)
-    return not headers.names_unit(name), bool(words & {"name", "label"}), not words & headers.CODE
+def _readability(label: Label) -> tuple[bool, ...]:
+    """Of two columns that split the rows alike, names make better labels than numbers, codes or units."""
+    words, worded = headers.words(label.column.name), not label.texts[0].isdigit()
+    return not headers.names_unit(label.column.name), worded, bool(words & {"name", "label"}), not words & headers.CODE
 
 
 def _separating(candidates: list[Label], moments: Ints) -> tuple[list[Label], bool]:
@@ -136,7 +155,8 @@ def _in_turns(label: Label) -> bool:
 
 
 def _is_calendar(label: Label) -> bool:
-    return all(headers.fold(text) in WEEKDAYS or headers.fold(text) in MONTHS for text in label.texts)
+    named = bool(headers.words(label.column.name) & (headers.TIME | {"weekday", "season"}))
+    return named or all(headers.fold(text) in WEEKDAYS or headers.fold(text) in MONTHS for text in label.texts)
 
 
 def _is_balanced(label: Label) -> bool:
@@ -154,7 +174,9 @@ def _runs_alongside(label: Label, moments: Ints, one_value: bool) -> bool:
         return one_value or not (in_order and blocks)
     if _is_calendar(label) or _repeats(label.codes, moments) > 0.05 * len(moments):
         return False
-    if one_value and headers.words(label.column.name) == {"name"}:
+    if one_value and headers.only(label.column.name, headers.vocabulary("name label type tag")):
+        return True
+    if _in_turns(label) and (one_value or len(label.texts) <= 3) and len(moments) >= 4 * len(label.texts):
         return True
     within = steps[np.diff(label.codes) == 0]
     return blocks and not in_order and max((within >= 0).mean(), (within <= 0).mean()) > 0.95

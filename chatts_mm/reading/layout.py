@@ -42,11 +42,10 @@ def grid_columns(grid: list[Cells], reading: Reading) -> list[Column]:
     grid = [cells for cells, mask in zip(grid, filled, strict=True) if mask.any()]
     if not grid:
         raise InputError("The file is empty. Check that the export finished.")
-    blank = ~np.logical_or.reduce(filled)
     comment = matches(grid[0], _COMMENT)
     if comment[len(comment) // 2 :].mean() > 0.9:
         comment[:] = False
-    rows = _main_table(grid, blank, comment, reading)
+    rows = _main_table(grid, np.sum(filled, axis=0), comment, reading)
     head = _rows(grid, rows[: max(120, min(1000, 20000 // len(grid)))])
     header = _find_header(head, comment[rows[: len(head)]])
     if header.titles:
@@ -70,62 +69,66 @@ def _text(row: Row) -> str:
     return " ".join(filter(None, row))
 
 
-def _main_table(grid: list[Cells], blank: Mask, comment: Mask, reading: Reading) -> Ints:
-    """The filled rows of the longest table, where a gap and a new header start another."""
-    rows = np.flatnonzero(~blank)
-    content = np.flatnonzero(~blank & ~comment)
-    tables: list[tuple[int, Row]] = []
-    for position in [0, *(np.flatnonzero(np.diff(content) > 1)[:200] + 1)]:
-        opening = _rows(grid, content[position : position + 4])
-        labels = opening[: next((index for index, row in enumerate(opening) if has_values(row)), 0)]
-        if labels and sum(kind(cell) is Kind.TEXT for cell in labels[-1]) > 1:
-            start = int(content[position])
-            if not tables or (
-                tables[-1][1] != labels[-1] and any(map(has_values, _rows(grid, content[position - 1 : position])))
-            ):
-                tables.append((start, labels[-1]))
-    if not tables:
-        return rows
-    starts = [start for start, _ in tables]
-    edges = [0, *(starts if _opens_with_table(grid, content, starts[0]) else starts[1:]), len(blank)]
-    start, end = max(pairwise(edges), key=lambda span: ((content >= span[0]) & (content < span[1])).sum())
+def _main_table(grid: list[Cells], widths: Ints, comment: Mask, reading: Reading) -> Ints:
+    """The filled rows of the table with the most cells. `widths` counts each row's."""
+    rows = np.flatnonzero(widths)
+    edges = [0, *_later_tables(grid, rows[~comment[rows]]), len(widths)]
+    sizes = np.where(comment, 0, widths - 1)
+    start, end = max(pairwise(edges), key=lambda span: sizes[span[0] : span[1]].sum())
     if len(edges) > 2:
-        reading.note(f"The file holds {len(edges) - 1} tables. The longest is read, from row {start + 1}.")
+        reading.note(f"The file holds {len(edges) - 1} tables. The largest is read, from row {start + 1}.")
     return rows[(rows >= start) & (rows < end)]
 
 
-def _opens_with_table(grid: list[Cells], content: Ints, first_header: int) -> bool:
-    return sum(map(has_values, _rows(grid, content[content < first_header][:40]))) > 20
+def _later_tables(grid: list[Cells], content: Ints) -> list[int]:
+    """The rows at which a gap and a different header start another table."""
+    starts: list[int] = []
+    current = _opening_labels(_rows(grid, content[:4]))
+    for position in np.flatnonzero(np.diff(content) > 1)[:200] + 1:
+        labels = _opening_labels(_rows(grid, content[position : position + 4]))
+        if labels is None or labels == current:
+            continue
+        # What comes before the first header is its title, unless it is a long run of data.
+        before = _rows(grid, content[max(position - 40, 0) : position])
+        if (current is not None and has_values(before[-1])) or sum(map(has_values, before)) > 20:
+            starts.append(int(content[position]))
+        current = labels
+    return starts
+
+
+def _opening_labels(rows: list[Row]) -> Row | None:
+    """The row of labels, if any, just above the first of these rows that has values."""
+    first = next((index for index, row in enumerate(rows) if has_values(row)), 0)
+    return rows[first - 1] if first and sum(kind(cell) is Kind.TEXT for cell in rows[first - 1]) > 1 else None
 
 
 def _find_header(head: list[Row], comment: Mask) -> Header:
-    content = [row for row, skipped in zip(head, comment, strict=True) if not skipped]
-    profile = _profile([row for row in content if has_values(row)])
+    content = {index: row for index, row in enumerate(head) if not comment[index]}
+    profile = _profile([row for row in content.values() if has_values(row)])
     if not _VALUES & set(profile):
         return read_header(head[:1], [True] * len(head[0]))
-    valued = [expected in _VALUES for expected in profile]
-    data = [index for index, row in enumerate(head) if not comment[index] and _is_data(row, profile)] or [len(head)]
+    data = [index for index, row in content.items() if _is_data(row, profile)] or [len(head) - 1]
     if (periods := _period_row(head[: data[min(3, len(data) - 1)] + 1], profile)) is not None:
         return Header(head[periods], (None,) * len(profile), periods + 1, [_text(row) for row in head[:periods]])
-    # Lines such as "Station,1234" look like data, but come before the widest row of labels.
-    leading = range(data[min(len(data) // 2, 20)])
-    widths = {
-        index: sum(map(bool, head[index])) for index in leading if not comment[index] and not has_values(head[index])
-    }
-    widest = max(widths, key=lambda index: widths[index], default=-1)
-    if widest > data[0] and (
-        widths[widest] <= max(sum(map(bool, head[data[0]])), 1) and not any(map(headers.names_time, head[widest]))
-    ):
-        widest = -1
-    start = next(index for index in data if index > widest)
-    if start == 0 and _counts_columns(head[0]):
-        start = 1
-    return read_header(head[:start], valued)
+    start = _first_data_row(content, data) or int(_counts_columns(head[0]))
+    return read_header(head[:start], [expected in _VALUES for expected in profile])
+
+
+def _first_data_row(content: dict[int, Row], data: list[int]) -> int:
+    """Lines such as "Station,1234" look like data, but come before a wider row of labels or one that names the time."""
+    widths = {index: sum(map(bool, row)) for index, row in content.items()}
+    early = [index for index in content if index < data[min(len(data) // 2, 20)] and not has_values(content[index])]
+    widest = max(early, key=lambda index: widths[index], default=-1)
+    if widest > data[0] and (widths[widest] > widths[data[0]] or any(map(headers.names_time, content[widest]))):
+        return next(index for index in data if index > widest)
+    return data[0]
 
 
 def _profile(rows: list[Row]) -> list[Kind]:
     """What each column usually holds. Later rows decide, since the first may be titles."""
-    columns = zip(*rows[len(rows) // 3 :], strict=True)
+    widest = max((sum(map(bool, row)) for row in rows), default=0)
+    full = [row for row in rows[len(rows) // 3 :] if sum(map(bool, row)) > widest / 2]
+    columns = zip(*(full if len(full) > len(rows) / 4 else rows[len(rows) // 3 :]), strict=True)
     counts = [Counter(kind(cell) for cell in cells if not looks_missing(cell)) for cells in columns]
     return [count.most_common(1)[0][0] if count else Kind.BLANK for count in counts]
 
@@ -165,19 +168,14 @@ def _period_row(rows: list[Row], profile: list[Kind]) -> int | None:
 
 def _body(grid: list[Cells], rows: Ints, header: Header, comment: Mask, reading: Reading) -> Ints:
     """The rows under the header, without comments, repeats of the header, and the footer."""
-    skipped = comment[rows]
-    if any(header.names):
-        named = [
-            to_mask(pc.equal(cells, name))[rows] for cells, name in zip(grid[:4], header.names, strict=False) if name
-        ]
-        skipped = skipped | (np.logical_and.reduce(named) if named and not has_values(header.names[:4]) else False)
+    skipped = comment[rows] | _repeats_header(grid, header.names)[rows]
     if skipped.any():
         reading.note(f"Skipped {counted(skipped.sum(), 'row')} of comments or repeated headers.")
     rows = rows[~skipped]
     tail = _rows(grid, rows[-60:])
     has_periods = sum(bool(period_text(name)) for name in header.names) > 1
     footer: list[str] = []
-    while tail and _is_footer(tail[-1], tail[0], has_periods):
+    while tail and _is_footer(tail[-1], tail[:-1], has_periods):
         footer.insert(0, _text(tail.pop()))
     if footer and any(map(has_values, tail)):
         reading.note(f"Left out the footer: {listed(footer, 2)}.")
@@ -185,16 +183,16 @@ def _body(grid: list[Cells], rows: Ints, header: Header, comment: Mask, reading:
     return rows
 
 
-def _is_footer(row: Row, data_row: Row, has_periods: bool) -> bool:
+def _repeats_header(grid: list[Cells], names: Row) -> Mask:
+    same = [to_mask(pc.equal(cells, name)) for cells, name in zip(grid[:4], names, strict=False) if name]
+    return np.asarray(np.all(same, axis=0)) if same else np.zeros(len(grid[0]), dtype=bool)
+
+
+def _is_footer(row: Row, earlier: list[Row], has_periods: bool) -> bool:
+    """A remark, or a summary whose label is on no earlier row. Under period headers, a total is a series."""
     kinds = [kind(cell) for cell in row]
     if Kind.TEXT not in kinds or Kind.DATE in kinds:
         return False
-    label = kinds.index(Kind.TEXT)
-    is_total = (
-        bool(_TOTAL.match(row[label])) and not has_periods and not any(map(period_text, row[: label + 2 : label + 2]))
-    )
-    if kind(data_row[label]) is Kind.TEXT and is_total:
-        return row[label].lower().endswith("total") and not any(
-            period_text(cell) for cell in row[label + 1 : label + 2]
-        )
-    return is_total or not ({Kind.NUMBER, Kind.MISSING} & set(kinds))
+    at = kinds.index(Kind.TEXT)
+    is_summary = not has_periods and bool(_TOTAL.match(row[at])) and all(other[at] != row[at] for other in earlier)
+    return is_summary or not {Kind.NUMBER, Kind.MISSING} & set(kinds)

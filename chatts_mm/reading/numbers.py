@@ -83,7 +83,9 @@ def holds_numbers(column: Column) -> bool:
         return bool(numeric) or any(cell.lower() in _SWITCHES for cell in cells)
     suffixes = Counter(found["unit"] for found in map(_is_number, numeric) if found)
     labels = len(suffixes) > 2 and sum(n for unit, n in suffixes.items() if _is_label(unit)) > len(cells) / 2
-    return (len(numeric) >= len(cells) / 2 and not labels) or _holds_durations(column)
+    # One stray word, however common, is the file's own mark for a missing value.
+    mostly = len(numeric) >= len(cells) / 2 or (bool(numeric) and len(set(cells) - set(numeric)) == 1)
+    return (mostly and not labels) or _holds_durations(column)
 
 
 def _is_label(suffix: str) -> bool:

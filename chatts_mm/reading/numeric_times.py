@@ -14,8 +14,8 @@ from chatts_mm.series import Floats
 
 _EPOCH_UNITS = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 _PART_RANGES = {"quarter": (1, 4), "month": (1, 12), "day": (1, 31), "day of year": (1, 366), "hour": (0, 24)}
-_PART_RANGES |= {"year": (1000, 2999), "minute": (0, 59), "second": (0, 60)}
-_SECONDS_IN = {"day": 86400, "day of year": 86400, "hour": 3600, "minute": 60, "second": 1}
+_PART_RANGES |= {"year": (1000, 2999), "week": (1, 53), "minute": (0, 59), "second": (0, 60)}
+_SECONDS_IN = {"week": 604800, "day": 86400, "day of year": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
 def loose_values(column: Column) -> Floats | None:
@@ -105,6 +105,9 @@ def from_parts(parts: dict[str, Floats]) -> Stamps:
     if "day" in parts:
         real &= parts["day"] <= ((months + 1).astype("datetime64[D]") - months).astype("timedelta64[D]").astype(int)
     seconds = np.zeros(len(real))
+    if "week" in parts:
+        # ISO week 1 starts on the Monday nearest to 1 January. Day 0 of the epoch was a Thursday.
+        seconds += (3 - (months.astype("datetime64[D]").astype(np.int64) + 6) % 7) * 86400
     for part in parts.keys() & _SECONDS_IN.keys():
         seconds += (parts[part] - _PART_RANGES[part][0]) * _SECONDS_IN[part]
     return stamps_after(months.astype("datetime64[us]"), np.where(real, seconds, np.nan))
@@ -119,7 +122,9 @@ def part_values(column: Column, part: str) -> Floats | None:
         return None
     values = np.array([_part_value(label, part) for label in labels])[codes]
     filled = np.array([not looks_missing(label) for label in labels])[codes]
-    return values if filled.any() and (~np.isnan(values[filled])).mean() >= 0.8 else None
+    # "min" and "mm" name measurements too.
+    needed = 1 if part in {"minute", "second"} else 0.8
+    return values if filled.any() and (~np.isnan(values[filled])).mean() >= needed else None
 
 
 def _part_value(label: str, part: str) -> float:

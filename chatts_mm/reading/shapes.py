@@ -12,7 +12,7 @@ from chatts_mm.reading.axis import find_counter, find_times
 from chatts_mm.reading.cell_units import in_one_unit
 from chatts_mm.reading.dates import period_text, read_dates
 from chatts_mm.reading.days import MONTHS
-from chatts_mm.reading.keys import Label, distinguishing, find_keys, group_rows, with_numeric_keys
+from chatts_mm.reading.keys import Label, distinguishing, find_keys, group_rows, with_numeric_keys, with_one_spelling
 from chatts_mm.reading.limits import check_points
 from chatts_mm.reading.naming import distinct_names, pick
 from chatts_mm.reading.numbers import Numbers, holds_numbers, read_numbers
@@ -42,6 +42,8 @@ def table_series(columns: list[Column], reading: Reading) -> list[Series]:
     if keys and len(values) == 1 and not headers.names_value(values[0].name):
         reading.titles.append(values[0].name)
     _set_aside(labels, keys, reading)
+    if moments is not None:
+        keys = with_one_spelling(keys, moments, reading)
     numbers = [_with_unit_column(one, labels, len(values)) for one in read_numbers(values, reading)]
     return _assemble(numbers, keys, group_rows(keys, len(values[0].cells)), times, moments, reading)
 
@@ -81,7 +83,7 @@ def _instants(times: pd.DatetimeIndex) -> Floats | Stamps:
 def _split_labels(columns: list[Column]) -> tuple[list[Column], list[Label]]:
     numeric = [column for column in columns if holds_numbers(column)]
     values = [column for column in numeric if not _is_identifier(column)] or numeric
-    named = [column for column in values if column.name and headers.names_value(column.name)]
+    named = [column for column in values if column.name and headers.names_value(column.name) and column.sample(1)]
     if len(named) == 1:
         values = [column for column in values if not _describes_value(column)]
     if not values:
@@ -93,11 +95,11 @@ def _split_labels(columns: list[Column]) -> tuple[list[Column], list[Label]]:
 def _is_identifier(column: Column) -> bool:
     """Whether whole numbers name things: any "id", and a "station" or "code" that never changes."""
     words = headers.words(column.name)
-    if not words & (headers.CODE | {"station"}) or not (cells := column.sample()):
+    if not words & (headers.CODE | {"station", "stn", "site"}) or not (cells := column.sample()):
         return False
     whole = all(cell.removesuffix(".0").isdigit() for cell in cells)
     return whole and (
-        bool(words & {"id", "fips", "zip"}) or (len(words) <= 2 and len(set(cells)) == 1 and len(cells[0]) > 3)
+        bool(words & {"id", "fips", "zip"}) or (len(words) <= 2 and len(set(cells)) == 1 and len(cells[0]) > 2)
     )
 
 

@@ -55,7 +55,7 @@ def to_index(clock: Clock, reading: Reading) -> pd.DatetimeIndex:
     """A naive index when there is one offset, and one in a zone that shows the file's clock when it changes."""
     if clock.offsets is None or np.isnan(clock.offsets).all():
         return pd.DatetimeIndex(clock.wall)
-    offsets = pd.Series(clock.offsets).ffill().bfill().to_numpy()
+    offsets = np.asarray(pd.Series(clock.offsets).ffill().bfill(), dtype=np.float64)
     if (offsets == offsets[0]).all():
         reading.note(f"Times are in {_offset_name(offsets[0])}.")
         return pd.DatetimeIndex(clock.wall)
