@@ -131,6 +131,10 @@ def test_arrays_are_numbered_and_may_differ_in_length():
     assert read_series(np.arange(5)).names == ["series 1"]
 
 
+def test_an_index_of_years_gives_times():
+    assert list(read_series(pd.Series([1, 2, 3], index=[2019, 2020, 2022]))[0].times.year) == [2019, 2020, 2022]
+
+
 def test_every_array_of_a_dict_is_a_series():
     assert read_series({"level": [0, 1, 2], "n": [1, 2, 3], "error code": [1, 1, 2]}).names == [
         "level",

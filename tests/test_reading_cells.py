@@ -173,6 +173,11 @@ def test_a_date_order_that_does_not_fit_is_refused():
         read_times(["12/01/2024", "13/01/2024"], date_order="mdy")
 
 
+def test_fiscal_years_are_not_taken_for_months():
+    times = read_times(["2010-11", "2011-12", "2012-13"], header="Year")["x"].times
+    assert list(times) == list(pd.date_range("2010", periods=3, freq="YS"))
+
+
 def test_days_without_a_year_give_no_times():
     assert read_times(["Jan 10", "Jan 11", "Jan 12"])["x"].times is None
 

@@ -38,6 +38,7 @@ def contents(data):
         "Report,,\n,,\n" + TABLE + ",,\nTotal,7.5,60\nSource: us,,",
         "# made by a logger, v2\n" + TABLE.replace("2024-01-02", "# restart\n2024-01-02"),
         "# " + TABLE,
+        TABLE.replace(",20\n", ",20,checked\n"),
         "date,a,b\n# first, second, third\n" + ROWS,
         "Account,DE12\n\nFrom,2024-01-01\nTo,2024-01-03\nOpening,12\nClosing,15\n\n" + TABLE,
         "date,a,b\n,kW,%\n" + ROWS,

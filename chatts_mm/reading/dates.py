@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chatts_mm.errors import InputError
-from chatts_mm.reading.days import ORDERS, has_short_year, labelled_year, latest_year, parse_day
+from chatts_mm.reading.days import ORDERS, has_short_year, labelled_year, latest_year, parse_day, spans_two_years
 from chatts_mm.reading.numbers import looks_missing, looks_numeric, plain_values
 from chatts_mm.reading.table import Cells, Column, Ints, Reading, encode, to_mask
 from chatts_mm.reading.zones import Clock, Stamps, offset_seconds, stamps_after
@@ -84,12 +84,23 @@ def read_dates(column: Column, reading: Reading) -> Clock:
     day, hour, minute, second, half, bare_half, zone, year = parts.flatten()
     codes, days = encode(pc.coalesce(pc.binary_join_element_wise(day, year, " "), cells))
     seconds = _seconds(hour, minute, second, pc.binary_join_element_wise(half, bare_half, ""))
-    wall = _settle_order(_finest([text.strip() for text in days]), codes, seconds, column.name, reading)
+    wall = _settle_order(
+        _finest(_split_years([text.strip() for text in days], reading)), codes, seconds, column.name, reading
+    )
     zone_codes, zones = encode(zone)
     offsets = np.array([offset_seconds(text) for text in zones])
     known = np.unique(offsets[~np.isnan(offsets)])
     # Many different "offsets" are the ends of ranges such as 10:00-11:00.
     return Clock(wall, offsets[zone_codes] if 0 < len(known) < 12 else None)
+
+
+def _split_years(days: list[str], reading: Reading) -> list[str]:
+    """The text "2010-11" is November among months, and a year among "2011-12" and "2012-13"."""
+    spans = {day for day in days if spans_two_years(day)}
+    if len(spans) < 2 or len(spans) <= len(days) / 2:
+        return days
+    reading.note(f'Years such as "{min(spans)}" are dated 1 January of the first year.')
+    return [f"{day[:4]}-01-01" if day in spans else day for day in days]
 
 
 def _finest(days: list[str]) -> list[str]:

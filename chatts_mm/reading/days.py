@@ -35,7 +35,7 @@ WEEKDAYS = vocabulary(
 _FILLERS = WEEKDAYS | vocabulary("st nd rd th of de at er um 年 月 日 년 월 일")
 _MONTHS_IN = {"q": 3, "t": 3, "k": 3, "qtr": 3, "quarter": 3, "h": 6, "s": 6, "m": 1}
 _RANGE = re.compile(r"(?<=\d{2})\s+(?:-|\u2013|to|bis)\s+(?=.*\d{4}).*|(?<=\d{4}-\d\d-\d\d)/\d{4}-.*")
-_YEAR_LABEL = re.compile(r"(?:[XYF]|YR|FY ?|CY ?)?([12]\d{3})(?:\.0| ?\[YR\d{4}\]| ?\*+)?")
+_YEAR_LABEL = re.compile(r"(?:[XYF]|YR|FY ?|CY ?)?([12]\d{3})(?:\.0| ?\[YR\d{4}\]| ?\*+| ?\([a-z]{1,3}\))?")
 _FUTURE_YEARS = 15
 
 
@@ -51,6 +51,12 @@ def labelled_year(text: str) -> int | None:
     """The year in a header such as "1990", "Y1990" or "1990 [YR1990]"."""
     found = _YEAR_LABEL.fullmatch(text)
     return int(found[1]) if found and 1500 <= int(found[1]) <= 2300 else None
+
+
+def spans_two_years(text: str) -> bool:
+    """Whether the text could be a fiscal year or a season, such as "2019-20"."""
+    found = re.fullmatch(r"(\d{4})[-/](\d\d)", text)
+    return found is not None and (int(found[1]) + 1) % 100 == int(found[2])
 
 
 def latest_year() -> int:
@@ -102,7 +108,7 @@ def _from_digits(numbers: tuple[str, ...], order: str) -> date:
         year, month = sorted(numbers, key=len, reverse=True)
         if len(year) != 4 or len(month) > 2:
             raise ValueError(year)
-        return date(_year(year), int(month), 1)
+        return date(_year(year), 1 if int(month) > 12 and spans_two_years("-".join(numbers)) else int(month), 1)
     if len(numbers) != 3:
         raise ValueError(numbers)
     parts = dict(zip("ymd" if len(numbers[0]) == 4 else order, numbers, strict=True))

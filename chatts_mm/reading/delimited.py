@@ -143,15 +143,14 @@ def _check_quotes(grid: list[Cells], ragged: dict[int, list[str]]) -> None:
 def _realigned(
     ragged: dict[int, list[str]], sample: list[list[str]], usual: int, reading: Reading
 ) -> dict[int, list[str]]:
-    """Blank the rows of data with more cells than the header, and shift a header that leaves out the row labels."""
+    """Blank the rows with values beyond the header, and shift a header that leaves out the row labels."""
     labels = [row for row in sample if not has_values(tuple(cell.strip() for cell in row))]
     width = max([usual, *map(len, labels or sample[:1])])
-    long = {number: row for number, row in ragged.items() if any(map(str.strip, row[width:])) and row[0][:1] != "#"}
     preamble = next(number for number in count() if number not in ragged)
     long = {
         number: row
-        for number, row in long.items()
-        if number > preamble and has_values(tuple(map(str.strip, row[:usual])))
+        for number, row in ragged.items()
+        if number > preamble and has_values(tuple(map(str.strip, row[width:]))) and not row[0].startswith("#")
     }
     if long:
         example = listed([" ".join(next(iter(long.values())))])

@@ -14,16 +14,21 @@ from chatts_mm.reading.table import Cells, Column, text_cells, tidy
 def frame_columns(frame: pd.DataFrame) -> list[Column]:
     """The frame's columns, after any levels of its index that say something."""
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
-    index = [_column(level.name, level.to_series()) for level in levels if _is_meaningful(level)]
+    named = [(_level_name(level), level) for level in levels]
+    index = [_column(name, level.to_series()) for name, level in named if name is not None]
     # pandas calls an unnamed column by its position.
     return index + [_column(None if label == at else label, values) for at, (label, values) in enumerate(frame.items())]
 
 
-def _is_meaningful(level: "pd.Index[Any]") -> bool:
-    if level.name is not None or not pd.api.types.is_numeric_dtype(level):
-        return True
-    is_years = len(level) > 0 and level.min() >= 1800 and level.max() <= 2100
-    return not isinstance(level, pd.RangeIndex) and (is_years or (len(level) > 0 and level.min() > 9.5e8))
+def _level_name(level: "pd.Index[Any]") -> object:
+    """None for a level that only numbers the rows."""
+    if level.name is not None:
+        return level.name
+    if not pd.api.types.is_numeric_dtype(level):
+        return ""
+    if isinstance(level, pd.RangeIndex) or level.empty:
+        return None
+    return "year" if level.min() >= 1800 and level.max() <= 2100 else "time" if level.min() > 9.5e8 else None
 
 
 def _column(label: object, values: "pd.Series[Any]") -> Column:

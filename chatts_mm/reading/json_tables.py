@@ -77,7 +77,9 @@ def _from_rows(rows: list[list[Any]]) -> pd.DataFrame:
     second_is_time = 1 in timed and _rises(frame[1]) and not (0 in timed and _rises(frame[0]))
     if frame.shape[1] == 2 and (0 in timed or second_is_time):
         return frame.set_axis(["value", "time"] if second_is_time else ["time", "value"], axis=1)
-    return frame.T if len(rows) < frame.shape[1] and 0 not in timed else frame
+    if len(rows) < frame.shape[1] and 0 not in timed:
+        return frame.T.rename(columns=lambda position: f"series {position + 1}")
+    return frame
 
 
 def _may_be_time(cell: Any) -> bool:

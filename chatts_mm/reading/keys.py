@@ -65,6 +65,8 @@ def with_numeric_keys(keys: list[Label], labels: list[Label], values: list[Colum
     if moments.max() > len(moments) * 2 / 3 or _repeats(group_rows(keys, len(moments)), moments) < len(moments) / 3:
         return keys
     whole = [column for column in values if all(cell.removesuffix(".0").isdigit() for cell in column.sample())]
+    # In a handful of rows, measurements can pass for keys by chance.
+    whole = [column for column in whole if len(moments) >= 12 or headers.names_key(column.name)]
     numbered = [Label.of(column) for column in whole if not headers.names_value(column.name)]
     found, explained = _separating(_candidates(labels) + _candidates(numbered), moments)
     if not explained or all(any(key.column is column for key in found) for column in values):

@@ -120,9 +120,9 @@ def _from_array(name: str, array: Any, reading: Reading) -> Series:
         raise InputError(f'"{name}" does not hold numbers. Give numbers, with None or NaN where one is missing.')
     if index:
         found = table_series([*index, column], replace(reading, columns=None))
-        if len(found) > 1:
+        if len(found) > 1 and len(found[-1]) < len(values):
             raise InputError(f'"{name}" has an index that splits it into several series. Pass it as a DataFrame.')
-        return replace(found[0], name=name, unit=found[0].unit or header_unit(name))
+        return replace(found[-1], name=name, unit=found[-1].unit or header_unit(name))
     numbers = read_numbers([replace(column, name=name)], reading)[0]
     points, unit = in_one_unit(numbers, np.arange(len(values)), name, reading)
     return Series(name, points, None, unit)
