@@ -132,7 +132,9 @@ def chat(
     """Talk about files, with follow-up questions."""
     if "-" in (files or ()):
         raise InputError("A chat reads its questions from standard input, so its data must be in a file.")
-    data = _joined({file: _read(file, columns, date_order=date_order, decimal=decimal, sheet=sheet) for file in files or ()})
+    data = _joined(
+        {file: _read(file, columns, date_order=date_order, decimal=decimal, sheet=sheet) for file in files or ()}
+    )
     conversation = _start(data, model, measure, temperature)
     if interactive := sys.stdin.isatty():
         notify(f"{len(data)} series loaded. Ask away, or use /evidence, /plot FILE or /quit.")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 Columns = Annotated[str | None, Option(help="Use only these series, separated by commas.", metavar="A,B")]
-DateOrder = Annotated[str | None, Option(help="dmy or mdy, for dates such as 01/02/2024.")]
+DateOrder = Annotated[str | None, Option(help="dmy, mdy or ymd, for dates such as 01/02/2024.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, for numbers such as 1,234.")]
 Sheet = Annotated[str | None, Option(help="The sheet of an Excel file.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -31,7 +31,9 @@ class Assistant:
         """The bundled checkpoint, or one in a folder or on the hub."""
         return cls(*load(name))
 
-    def chat(self, data: Any = None, *, measure: bool = True, temperature: float = 0.0, seed: int | None = None) -> Chat:
+    def chat(
+        self, data: Any = None, *, measure: bool = True, temperature: float = 0.0, seed: int | None = None
+    ) -> Chat:
         """A conversation about `data`: anything that `read_series` takes or returns, or None.
 
         Without `measure`, the model answers from its patch tokens alone, so its figures are estimates.
@@ -45,7 +47,13 @@ class Assistant:
         return Chat(self._engine, self._runtime_for, series, unnamed=unnamed, measure=measure, sampling=sampling)
 
     def ask(
-        self, question: str, data: Any = None, *, measure: bool = True, temperature: float = 0.0, seed: int | None = None
+        self,
+        question: str,
+        data: Any = None,
+        *,
+        measure: bool = True,
+        temperature: float = 0.0,
+        seed: int | None = None,
     ) -> Answer:
         """One question, with no conversation kept."""
         return self.chat(data, measure=measure, temperature=temperature, seed=seed).send(question)

@@ -101,7 +101,9 @@ class Chat:
             return
         while (yield from self._measured(history, turn, line[1:].strip(), answer)) and len(turn.steps) < _MAX_CALLS:
             turn.steps.append(Step())  # keeps the turn open
-            line = yield from _printed(self._line(history, turn, partial(constraints.next_call_fits, source=source)), None)
+            line = yield from _printed(
+                self._line(history, turn, partial(constraints.next_call_fits, source=source)), None
+            )
             turn.steps.pop()
             if not line or line[1:].strip() in [step.call for step in turn.steps]:
                 return

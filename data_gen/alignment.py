@@ -54,7 +54,9 @@ def _single(dice: Dice, length: int, measuring: bool, inline: bool) -> tuple[Dia
 @cache
 def _plain_phrasings(op: str) -> list[Phrasing]:
     marks = ([], [SERIES])
-    return [p for p in phrasings() if p.header == op and [key for key, _ in p.pieces if key] in marks and len(p.text) < 60]
+    return [
+        p for p in phrasings() if p.header == op and [key for key, _ in p.pieces if key] in marks and len(p.text) < 60
+    ]
 
 
 def _everyday(dice: Dice, op: str, name: str) -> str:
@@ -79,7 +81,9 @@ def uts(dice: Dice, length: int, inline: bool = True) -> Dialogue:
     for topic in ("events", *dice.sample(ATTRIBUTES[:3], 2)):
         question = _wording(dice, topic) if dice.chance(0.7) else _everyday(dice, topic, dialogue.data.names[0])
         places = any(word in question.lower() for word in ("where", "when", "position", "locat"))
-        dialogue.threads.append([Turn(intro + question, [Step(text=_seen(dialogue.samples[0].attributes, topic, places))])])
+        dialogue.threads.append(
+            [Turn(intro + question, [Step(text=_seen(dialogue.samples[0].attributes, topic, places))])]
+        )
     return dialogue
 
 
@@ -111,9 +115,13 @@ def _strict_question(dice: Dice, topic: str, names: dict[str, str]) -> str:
         parts.append(_wording(dice, f"{topic}_detail"))
     if topic not in ATTRIBUTES[:3] and dice.chance(0.25):
         parts.append(_wording(dice, "explain"))
-    figures = {key: f"{dice.log_uniform(0.1, 200):.2f}" for key in "ab"} | {key: str(dice.between(5, 250)) for key in "nm"}
+    figures = {key: f"{dice.log_uniform(0.1, 200):.2f}" for key in "ab"} | {
+        key: str(dice.between(5, 250)) for key in "nm"
+    }
     example = layout["example"].format(option=dice.choice(options), other=dice.choice(options), **figures)
-    return " ".join((*parts, dice.choice(("Answer format:", "Answer format:", "Format:", "Answer like this:")), example))
+    return " ".join(
+        (*parts, dice.choice(("Answer format:", "Answer format:", "Format:", "Answer like this:")), example)
+    )
 
 
 def _ask_strictly(dice: Dice, dialogue: Dialogue, intro: str, asked: list[tuple[str, dict[str, str]]]) -> Dialogue:
@@ -138,7 +146,9 @@ def _coarse(result: Result) -> Result:
 
 def instruction_following(dice: Dice, length: int, measuring: bool = False) -> Dialogue:
     """The attributes of one series, in ChatTS's strict formats."""
-    dialogue, intro = _dialogue(dice, [draw_series(dice, length, Wish(balance=0.5, seasonal=dice.chance(0.5)))], measuring)
+    dialogue, intro = _dialogue(
+        dice, [draw_series(dice, length, Wish(balance=0.5, seasonal=dice.chance(0.5)))], measuring
+    )
     return _ask_strictly(dice, dialogue, intro, [(topic, {}) for topic in dice.sample(ATTRIBUTES, 4)])
 
 
@@ -147,7 +157,9 @@ def _related(dice: Dice, group: Group, kind: str, measuring: bool) -> Dialogue:
     first = dice.choice(group.members)
     second = dice.choice([i for i in range(len(group.samples)) if i != first])
     names = {"a": dialogue.data.names[first], "b": dialogue.data.names[second], "position": str(group.position)}
-    return _ask_strictly(dice, dialogue, intro, [(f"{kind}_{form}", names) for form in dice.sample(("pair", "cluster"), 2)])
+    return _ask_strictly(
+        dice, dialogue, intro, [(f"{kind}_{form}", names) for form in dice.sample(("pair", "cluster"), 2)]
+    )
 
 
 def mts_shape(dice: Dice, length: int, measuring: bool = False, most: int = 8) -> Dialogue:

@@ -52,7 +52,9 @@ class _Pool:
 @cache
 def _pool(kind: str, held_out: bool = False) -> _Pool:
     def kind_of(phrasing: Phrasing) -> str:
-        return "follow-up" if phrasing.op.startswith("~") else "difference" if phrasing.op == "difference" else "opening"
+        return (
+            "follow-up" if phrasing.op.startswith("~") else "difference" if phrasing.op == "difference" else "opening"
+        )
 
     if kind == "followed":
         return _Pool([p for p in phrasings(held_out) if p.op in _FOLLOWED_UP and " + " not in p.header])
@@ -65,7 +67,9 @@ def _follows(phrasing: Phrasing, call: Call) -> bool:
         return has_condition(call) or any(key in ("above", "below", "least", "most") for key, _ in phrasing.pieces)
     if phrasing.op == "~again":
         return call.op in ("max", "min")
-    return phrasing.op != f"~{call.op}" and (phrasing.op != "~value" or call.op in ("max", "min", "first", "ever", "events"))
+    return phrasing.op != f"~{call.op}" and (
+        phrasing.op != "~value" or call.op in ("max", "min", "first", "ever", "events")
+    )
 
 
 class _Thread:
@@ -102,7 +106,7 @@ def _file_for(dice: Dice, drawn: list[Phrasing], length: int | None) -> _Thread:
 
 def questions(dice: Dice, answered: float = 1.0, length: int | None = None, held_out: bool = False) -> Dialogue:
     """Independent questions on one file; the share `answered` of them go on past the call."""
-    drawn = [_pool("opening", held_out).draw(dice) for _ in range(12)]
+    drawn = [_pool("opening", held_out).draw(dice) for _ in range(14)]
     start = _file_for(dice, drawn, length)
     dialogue = start.file.dialogue
     dialogue.threads = [start.then(phrasing, dice.chance(answered)).turns for phrasing in drawn]

@@ -3,11 +3,11 @@
 import json
 import multiprocessing
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 import numpy as np
-from dataclasses import asdict
 
 from chatts_mm.data_gen import alignment, conversations
 from chatts_mm.data_gen.catalogue import draw_metrics

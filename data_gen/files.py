@@ -12,7 +12,19 @@ from chatts_mm.data_gen.generator import draw_series
 from chatts_mm.series import Series, SeriesSet
 
 _STEPS = {"30s": 1, "5min": 2, "15min": 2, "h": 5, "6h": 1, "D": 6, "B": 2, "W": 1, "MS": 3, "YS": 1}
-_DECORATIONS = ("{}", "{}", "{}", "{}", "{} 1", "{} (avg)", "Total {}", "sensor.{}", "{} total", "app.{}.value", "Main {}")
+_DECORATIONS = (
+    "{}",
+    "{}",
+    "{}",
+    "{}",
+    "{} 1",
+    "{} (avg)",
+    "Total {}",
+    "sensor.{}",
+    "{} total",
+    "app.{}.value",
+    "Main {}",
+)
 
 
 @dataclass
@@ -37,7 +49,9 @@ def _clock(dice: Dice, length: int) -> pd.DatetimeIndex | None:
 
 def _column_name(dice: Dice, words: str) -> str:
     name = dice.choice(_DECORATIONS).format(words)
-    return dice.choice((name, name.title(), name.title(), name.capitalize(), name.lower().replace(" ", "_"), name.upper()))
+    return dice.choice(
+        (name, name.title(), name.title(), name.capitalize(), name.lower().replace(" ", "_"), name.upper())
+    )
 
 
 def draw_file(dice: Dice, wanted: list[str], length: int | None = None) -> File:

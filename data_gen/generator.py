@@ -47,7 +47,7 @@ def draw_length(dice: Dice) -> int:
     return dice.between(low, high)
 
 
-def draw_series(dice: Dice, length: int, wish: Wish = Wish()) -> Sample:  # noqa: B008 (it is frozen)
+def draw_series(dice: Dice, length: int, wish: Wish = Wish()) -> Sample:
     texture = wish.texture or dice.choices(TEXTURES, _TEXTURE_WEIGHTS)[0]
     if texture == "counter":
         return _placed(dice, _draw_counter(dice, length), wish)

@@ -1,7 +1,7 @@
 """The phrasing bank: questions whose copied words are marked, under a header that gives their call.
 
-    # count|by day max
-    on how many days did the [cellar] pass [above:20 degrees] [time:in May]
+# count|by day max
+on how many days did the [cellar] pass [above:20 degrees] [time:in May]
 """
 
 import re

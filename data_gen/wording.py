@@ -113,13 +113,19 @@ def calls_of(header: str, pieces: list[Piece], previous: Call | None = None) -> 
         if "limit" in marked:
             marked[next(key for key in COMPARISONS if previous.get(key))] = marked.pop("limit")
         op = header[1:] if header[1:] in KEYS else previous.op
-        inherited = {} if op != previous.op and "time" in marked and _RELATIVE.search(marked["time"][0]) else previous.arguments
+        inherited = (
+            {} if op != previous.op and "time" in marked and _RELATIVE.search(marked["time"][0]) else previous.arguments
+        )
         if op != previous.op and op not in ("count", "first", "last", "streak", "share"):
             inherited = {key: v for key, v in inherited.items() if key not in (*COMPARISONS, "for", "where", "p", "is")}
         bases = [Call(op, previous.series, inherited)]
     else:
         bases = [parse_call(part) for part in header.split(" + ")]
     return [
-        replace(base, series=series or base.series, arguments={k: v for k, v in (base.arguments | marked).items() if k in KEYS[base.op]})
+        replace(
+            base,
+            series=series or base.series,
+            arguments={k: v for k, v in (base.arguments | marked).items() if k in KEYS[base.op]},
+        )
         for base in bases
     ]

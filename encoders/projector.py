@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from chatts_mm.encoders.patch_encoder import GLOBAL_CLASSES, Encoding, EncoderConfig
+from chatts_mm.encoders.patch_encoder import GLOBAL_CLASSES, EncoderConfig, Encoding
 from chatts_mm.encoders.taxonomy import EVENTS, NOISES, TRENDS
 
 _CLASS_WORDS = (*EVENTS, *TRENDS, "no", "periodic", "periodic", "periodic", *NOISES)

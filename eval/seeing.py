@@ -31,7 +31,9 @@ _TASKS: dict[str, tuple[str, Callable[[Attributes], str], Callable[[str], str]]]
     "season": (
         "Looking at this signal, would you call it periodic?",
         lambda attributes: "periodic" if attributes.season.period else "not periodic",
-        lambda text: "not periodic" if "not periodic" in text or "no periodic" in text else "periodic" * ("periodic" in text),
+        lambda text: (
+            "not periodic" if "not periodic" in text or "no periodic" in text else "periodic" * ("periodic" in text)
+        ),
     ),
     "noise": (
         "Looking at this signal, is there much noise on it?",

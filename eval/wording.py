@@ -7,7 +7,7 @@ from chatts_mm.eval.report import Report, mean, progress
 
 
 def evaluate(assistant: Assistant, limit: int | None) -> Report:
-    dialogues = [questions(Dice(f"wording {i}"), held_out=True, answered=0) for i in range(-(-(limit or 300) // 12))]
+    dialogues = [questions(Dice(f"wording {i}"), held_out=True, answered=0) for i in range(-(-(limit or 300) // 14))]
     cases = [(d.data, turn) for d in dialogues for (turn,) in d.threads if turn.steps[0].call][: limit or 300]
     predictions = []
     for data, turn in progress(cases):

@@ -18,19 +18,21 @@ from chatts_mm.train.mixture import SETS
 from chatts_mm.train.packing import Row, collate
 from chatts_mm.train.recipe import AlignStage
 
-_NEARLY_FULL = 60
+_NEARLY_FULL = 50
+_DRAWS = 8
 
 
 def packed_batch(processor: ChatTSProcessor, stage: AlignStage, seed: int, index: int) -> Batch:
     dice = Dice(f"align {seed} {index}")
     rows = [Row(stage.row_tokens) for _ in range(stage.batch_rows)]
-    for _ in range(8 * len(rows)):
-        row = max(rows, key=lambda row: row.free)
-        if row.free < _NEARLY_FULL:
-            break
-        dialogue = SETS[dice.choices(list(stage.mix), list(stage.mix.values()))[0]](dice)
-        for turns in dialogue.threads:
-            row.add(processor.prompt(dialogue.data.series, turns, dialogue.measuring))
+    for row in rows:
+        # One set to a row, so that the mix gives each set's share of tokens and long prompts find room.
+        draw = SETS[dice.choices(list(stage.mix), list(stage.mix.values()))[0]]
+        for _ in range(_DRAWS):
+            if row.free > _NEARLY_FULL:
+                dialogue = draw(dice)
+                for turns in dialogue.threads:
+                    row.add(processor.prompt(dialogue.data.series, turns, dialogue.measuring))
     return collate(rows)
 
 
@@ -40,7 +42,13 @@ class Objective(nn.Module):
         self.model = model
 
     def forward(
-        self, input_ids: Tensor, position_ids: Tensor, mask: Tensor, series: list[Patches], places: Tensor, targets: Tensor
+        self,
+        input_ids: Tensor,
+        position_ids: Tensor,
+        mask: Tensor,
+        series: list[Patches],
+        places: Tensor,
+        targets: Tensor,
     ) -> dict[str, Tensor]:
         """Logits are computed only at `places`, where the model writes: the vocabulary is wide."""
         language_model = self.model.language_model

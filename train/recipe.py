@@ -32,7 +32,7 @@ class AlignStage(Stage):
     batch_rows: int = 4
     lora_rank: int = 16
     mix: dict[str, float] = field(default_factory=dict)
-    """How often each data set is drawn."""
+    """Each data set's share of the tokens."""
 
 
 @dataclass(frozen=True)

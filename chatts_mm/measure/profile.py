@@ -24,7 +24,9 @@ def _amplitude(values: Floats, event: Event, noise: Noise) -> float:
     before, after = levels_around(values, event, 1 if noise.kind == NOISES[0] else _NEARBY)
     inside, sign = values[event.start : event.end], direction(event.kind)
     if event.kind.startswith("sudden"):
-        return max(abs(after - before), sign * (after - before), float((sign * (inside - before)).max()) - 2 * noise.std)
+        return max(
+            abs(after - before), sign * (after - before), float((sign * (inside - before)).max()) - 2 * noise.std
+        )
     if " after " in event.kind:
         return max(0.0, float((sign * (inside[:4] - before)).max()))
     moved = inside - np.linspace(before, after, len(inside) + 2)[1:-1]

@@ -58,7 +58,7 @@ def gaps(request: Request) -> Result:
         notes = [f"{printing.counted(blanks, 'cell')} in those rows {'is' if blanks == 1 else 'are'} blank."]
         return Result("none", fields, evidence=[table.evidence("gaps", 0)], notes=notes if blanks else [])
     notes = []
-    if clock.step == DAY and clock.wall is not None and (clock.wall.dayofweek < 5).all():
+    if clock.step == DAY and clock.wall is not None and (clock.wall.day_of_week < 5).all():
         notes.append("The data has no weekends, which count as gaps here.")
     longest = holes[np.argsort(-steps[holes], kind="stable")[:3]]
     rows = [{"start": table.stamp(i), "end": table.stamp(i + 1), "length": clock.length(steps[i])} for i in longest]
@@ -75,7 +75,9 @@ def missing(request: Request) -> Result:
     if not alike:
         absent = sum(int((np.diff(t.seconds) > _GAP * t.clock.step).sum()) for t in tables[:1])
         notes = [f"The times do skip: they have {printing.counted(absent, 'gap')} with no rows."] if absent else []
-        return Result("none", {"name": _scope(request, tables)}, evidence=[tables[0].evidence("missing", 0)], notes=notes)
+        return Result(
+            "none", {"name": _scope(request, tables)}, evidence=[tables[0].evidence("missing", 0)], notes=notes
+        )
     rows, evidence = [], []
     groups = sorted(alike.values(), key=lambda group: -np.isnan(group[0].values).sum())
     for group in groups[:_MAX_ROWS]:
@@ -140,7 +142,12 @@ def coverage(request: Request) -> Result:
     fullest = max(subjects, key=lambda subject: len(subject.values))
     name = "The data" if len(subjects) > 2 else _scope(request, subjects)
     length = fullest.clock.length(fullest.seconds[-1] - fullest.seconds[0] + fullest.clock.step)
-    fields = {"name": name, **_extent(subjects), "length": length, "count": printing.counted(len(fullest.values), "value")}
+    fields = {
+        "name": name,
+        **_extent(subjects),
+        "length": length,
+        "count": printing.counted(len(fullest.values), "value"),
+    }
     return Result("ok", fields, evidence=[s.evidence("coverage", len(s.values)) for s in subjects[:_MAX_ROWS]])
 
 

@@ -86,7 +86,9 @@ class Request:
         filled = [subject for subject in wholes if len(subject.values)]
         if not filled:
             raise Refusal("absent values", name=printing.listed([subject.label for subject in wholes]))
-        filled = derive.in_common_unit(filled) if self.call.op in _COMPARES_LEVELS or self.call.get("combine") else filled
+        filled = (
+            derive.in_common_unit(filled) if self.call.op in _COMPARES_LEVELS or self.call.get("combine") else filled
+        )
         if (how := self.call.get("combine")) and len(filled) > 1:
             filled = [derive.combined(filled, how)]
         pairs = [(whole, period) for whole in filled for period in self.periods(whole.source)]

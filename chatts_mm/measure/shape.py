@@ -57,12 +57,18 @@ class View:
         reach = np.diff([0, *points, len(self.values)]).clip(max=max(5, len(self.values) // 20))
         found = []
         for i, point in enumerate(points):
-            jump = np.median(self.filled[point : point + reach[i + 1]]) - np.median(self.filled[point - reach[i] : point])
-            found.append(Event("sudden increase" if jump > 0 else "sudden decrease", point, point + 1, abs(float(jump))))
+            jump = np.median(self.filled[point : point + reach[i + 1]]) - np.median(
+                self.filled[point - reach[i] : point]
+            )
+            found.append(
+                Event("sudden increase" if jump > 0 else "sudden decrease", point, point + 1, abs(float(jump)))
+            )
         return found
 
     def _outlier(self, sign: int) -> list[Event]:
-        moved = sign * (self.filled - pd.Series(self.filled).rolling(25, center=True, min_periods=1).median().to_numpy())
+        moved = sign * (
+            self.filled - pd.Series(self.filled).rolling(25, center=True, min_periods=1).median().to_numpy()
+        )
         place = int(moved.argmax())
         if moved[place] <= _STANDS_OUT * max(1.48 * np.median(np.abs(moved)), 0.8 * np.abs(moved).mean()):
             return []
@@ -160,8 +166,13 @@ def _season(view: View) -> Result:
 def _noise(view: View) -> Result:
     noise, subject = view.attributes.noise, view.subject
     size = subject.figure(noise.std)
-    fields = {"size": size, "summary": f"noise with a standard deviation of {size}" if noise.kind == NOISES[1] else noise.kind}
-    return Result("noisy" if noise.kind == NOISES[1] else "smooth", fields, evidence=[subject.evidence("noise", noise.std)])
+    fields = {
+        "size": size,
+        "summary": f"noise with a standard deviation of {size}" if noise.kind == NOISES[1] else noise.kind,
+    }
+    return Result(
+        "noisy" if noise.kind == NOISES[1] else "smooth", fields, evidence=[subject.evidence("noise", noise.std)]
+    )
 
 
 def event_result(request: Request, found: list[tuple[View, Event]], noun: str) -> Result:
@@ -199,7 +210,9 @@ def _describe(view: View) -> Result:
         "season": season.fields["summary"],
         "noise": noise.fields["summary"],
     }
-    fields["summary"] = f"{trend.fields['trend']}, between {fields['low']} and {fields['high']}, with {fields['season']}"
+    fields["summary"] = (
+        f"{trend.fields['trend']}, between {fields['low']} and {fields['high']}, with {fields['season']}"
+    )
     evidence = [*trend.evidence, *season.evidence, *noise.evidence, *events.evidence]
     return Result("events" if events.rows else "plain", fields, events.rows, evidence, events.notes)
 

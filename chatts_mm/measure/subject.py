@@ -71,4 +71,6 @@ class Subject:
         span = self.period.label if self.period else f"{self.stamp(0)} to {self.stamp(-1)}"
         rows = tuple((int(self.rows[first]), int(self.rows[last])) for first, last in marks)
         measured = value if value is None or isinstance(value, str) else float(value)
-        return Evidence(operation, self.source.name, span, measured, self.unit, rows, (int(self.rows[0]), int(self.rows[-1])))
+        return Evidence(
+            operation, self.source.name, span, measured, self.unit, rows, (int(self.rows[0]), int(self.rows[-1]))
+        )

@@ -95,7 +95,9 @@ def _breaches(request: Request) -> list[Breach]:
         if words and not _is_amount(words) and request.names.resolve(words).status == "match":
             # The limit is another series: test their difference against zero.
             first = tuple(series.name for series in request.series()[:1])
-            call = request.call = Call(call.op, (*first, words), call.arguments | {key: ("0",), "combine": ("difference",)})
+            call = request.call = Call(
+                call.op, (*first, words), call.arguments | {key: ("0",), "combine": ("difference",)}
+            )
     return [Breach(subject, call) for subject in request.subjects()]
 
 

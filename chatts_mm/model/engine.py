@@ -89,6 +89,8 @@ class LocalEngine:
             embeddings = self.model.embed(tokens, prompt.series)[:, kept:]
         else:
             embeddings = self.model.embed(tokens[:, kept:])
-        output = self.model.language_model(inputs_embeds=embeddings, past_key_values=cache, logits_to_keep=1 + len(draft))
+        output = self.model.language_model(
+            inputs_embeds=embeddings, past_key_values=cache, logits_to_keep=1 + len(draft)
+        )
         self._cache, self._cached = cache, ids + draft
         return torch.as_tensor(output.logits[0]).float().cpu()

@@ -1,6 +1,7 @@
 """A decoder-only language model with patch tokens spliced among its text."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
 
@@ -59,7 +60,7 @@ class ChatTSForCausalLM(PreTrainedModel):
     def from_backbone(cls, backbone: str, encoder: dict[str, int] | None = None, **options: Any) -> Self:
         """A pretrained language model, from the hub or a folder, with an untrained tower."""
         language_model = AutoModelForCausalLM.from_pretrained(backbone, **{"dtype": torch.float32, **options})
-        return cls(ChatTSConfig(language_model.config, encoder, backbone), language_model)
+        return cls(ChatTSConfig(deepcopy(language_model.config), encoder, backbone), language_model)
 
     @classmethod
     def from_pretrained(cls, name: str | Path, *, trainable: bool = False, **options: Any) -> Self:  # type: ignore[override]

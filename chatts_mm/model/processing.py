@@ -91,14 +91,21 @@ class ChatTSProcessor(ProcessorMixin):
             prompt.add(self._open + self.encode("system"))
             for one in series:
                 prompt.add(self.encode(f"\n{' '.join(one.name.split())[:_NAME_CHARACTERS]}"))
-                self._add_series(prompt, one, max(2, OVERVIEW_TOKENS // (len(series) + 1)) if measuring else OVERVIEW_TOKENS, measuring)
+                self._add_series(
+                    prompt,
+                    one,
+                    max(2, OVERVIEW_TOKENS // (len(series) + 1)) if measuring else OVERVIEW_TOKENS,
+                    measuring,
+                )
             prompt.add([self.end_of_turn])
         for turn in turns:
             prompt.add(self._open + self.encode("user\n"))
             first, *rest = turn.question.split(PLACEHOLDER)
             prompt.add(self.encode(first))
             for one, text in zip(series, rest, strict=False):
-                self._add_series(prompt, one, min(_MAX_ENCODED_TOKENS, max(1, PLACEHOLDER_TOKENS // len(series))), measuring)
+                self._add_series(
+                    prompt, one, min(_MAX_ENCODED_TOKENS, max(1, PLACEHOLDER_TOKENS // len(series))), measuring
+                )
                 prompt.add(self.encode(text))
             prompt.add([self.end_of_turn, *self._open, *self.encode("assistant\n")])
             self._add_reply(prompt, turn)

@@ -12,8 +12,8 @@ from typing import Literal
 import numpy as np
 
 from chatts_mm.encoders.text import Embed
-from chatts_mm.measure.names.glossary import Kind, Words, kind_of, of_kind, read_terms, singular, split_words
 from chatts_mm.measure.names.fit import LIGHT, alternatives, differs, distinctive, fitting, weighty
+from chatts_mm.measure.names.glossary import Kind, Words, kind_of, of_kind, read_terms, singular, split_words
 from chatts_mm.measure.names.labels import Vocabulary, concepts_of
 from chatts_mm.measure.names.similarity import similar_names
 from chatts_mm.series import Series, SeriesSet

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from chatts_mm.encoders.text import Embed
-from chatts_mm.measure.names.glossary import Words, read_terms
 from chatts_mm.measure.names.fit import contradicts, fit_name, weighty
+from chatts_mm.measure.names.glossary import Words, read_terms
 from chatts_mm.measure.names.labels import Vocabulary, concepts_of
 
 SIMILAR = 0.76

@@ -1,0 +1,73 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+from chatts_mm import Assistant, Series, SeriesSet
+from chatts_mm.data_gen.conversations import sentence
+from chatts_mm.measure.grammar import parse_call
+from chatts_mm.measure.runtime import Runtime
+from chatts_mm.model.references import render
+from chatts_mm.perception import Perception
+
+BACKBONE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(scope="session")
+def example():
+    return Path(__file__).parent.parent / "examples" / "server.csv"
+
+
+@pytest.fixture(scope="session")
+def bundled():
+    return Assistant.from_pretrained()
+
+
+@pytest.fixture(scope="session")
+def tokenizer():
+    return AutoTokenizer.from_pretrained(BACKBONE)
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory, tokenizer):
+    """Makes a folder with a two-layer decoder of the given family, with random weights."""
+
+    def make(family="llama"):
+        torch.manual_seed(0)
+        sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "head_dim": 8}
+        heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
+        config = AutoConfig.for_model(family, vocab_size=len(tokenizer), initializer_range=0.2, **sizes, **heads)
+        folder = tmp_path_factory.mktemp(family)
+        AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return str(folder)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def perceive(bundled):
+    return Perception(bundled.model.tower.encoder)
+
+
+@pytest.fixture
+def measurer(perceive):
+    """Makes a function that runs calls on the given columns and prints their training sentences."""
+
+    def make(start="2024-01-01", step="D", units=None, times=None, **columns):
+        length = len(next(iter(columns.values())))
+        index = pd.DatetimeIndex(times) if times else start and pd.date_range(start, periods=length, freq=step)
+        series = (Series(k, np.array(v, float), index, (units or {}).get(k)) for k, v in columns.items())
+        runtime = Runtime(SeriesSet(tuple(series)), perceive)
+
+        def run(text):
+            call = parse_call(text)
+            result = runtime.run(call)
+            return " ".join([render(sentence(call.op, result.verdict, ""), result), *result.notes])
+
+        return run
+
+    return make

@@ -1,0 +1,108 @@
+"""The bundled checkpoint's real answers. Expected figures come from pandas."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from chatts_mm import InputError, read_series
+from chatts_mm.placeholders import named_by
+
+
+@pytest.fixture(scope="module")
+def table(example):
+    return pd.read_csv(example, index_col=0, parse_dates=True)
+
+
+def test_a_peak_comes_with_its_value_time_and_evidence(bundled, example, table):
+    answer = bundled.ask("When did cpu peak?", example)
+    cpu = table["cpu (%)"]
+    assert f"{cpu.max()}%" in answer.text and str(cpu.idxmax()) in answer.text
+    (fact,) = answer.evidence
+    assert (fact.series, fact.operation, fact.value, fact.marks) == (
+        "cpu (%)",
+        "max",
+        cpu.max(),
+        ((cpu.argmax(),) * 2,),
+    )
+    assert answer.series is None and not set("$@[") & set(answer.text)
+
+
+def test_a_figure_over_a_named_period(bundled, table):
+    expected = table.loc[table.index.day_of_week >= 5, "latency (ms)"].mean()
+    assert f"{expected:.6g} ms" in bundled.ask("avg latency on weekends", table).text
+
+
+@pytest.mark.parametrize(
+    ("question", "opening"),
+    [
+        ("Did latency ever go over 1 second?", "No"),
+        ("Did cpu ever go above 90%?", "Yes"),
+        ("What was the highest disk temperature?", "Not in this data"),
+        ("What was the average cpu in July 2019?", "Not in this data"),
+        ("Why did latency spike?", "Not in this data"),
+    ],
+)
+def test_the_verdict_comes_first(bundled, example, question, opening):
+    assert bundled.ask(question, example).text.replace(":", ".").replace(",", ".").split(".")[0] == opening
+
+
+def test_follow_ups_keep_the_operation_and_the_period(bundled, example, table):
+    chat = bundled.chat(example)
+    chat.send("What was the lowest cpu on March 5?")
+    assert f"{table.loc['2025-03-05', 'memory (GiB)'].min()} GiB" in chat.send("And memory?").text
+
+
+def test_streamed_pieces_make_the_answer(bundled, example):
+    chat = bundled.chat(example)
+    pieces = list(chat.stream("Is there a cycle in requests?"))
+    assert len(pieces) > 3 and "".join(pieces) == chat.answers[-1].text and "1 day" in chat.answers[-1].text
+
+
+@pytest.mark.parametrize(
+    ("message", "route"),
+    [
+        ("Generate a slowly rising series with a dip near the end", "generate"),
+        ("Remove the spike from cpu", "edit"),
+        ("Forecast requests for the next 3 days", "forecast"),
+        ("Anything unusual here?", "detect"),
+    ],
+)
+def test_each_route_is_chosen(bundled, example, message, route):
+    assert bundled.ask(message, example).calls[0].startswith(route)
+
+
+def test_placeholders_bind_to_arrays_in_order(bundled):
+    question = '"inflow" is <ts><ts/> and "outflow" is <ts><ts/>. What is the maximum of outflow?'
+    assert "outflow was 7 at position 1" in bundled.ask(question, [[1, 2, 30], [4, 7, 5, 6]]).text
+
+
+def test_without_measurements_the_answer_comes_from_the_patches(bundled):
+    values = np.linspace(0, 5, 200)
+    values[120] = -40
+    answer = bundled.ask("load: <ts><ts/>\nWhat local events are there?", [values], measure=False)
+    assert "downward spike" in answer.text and not answer.calls
+
+
+def test_small_talk_needs_no_data(bundled):
+    answer = bundled.ask("Hello!")
+    assert answer.text and not answer.calls
+
+
+def test_an_abandoned_stream_leaves_the_conversation_as_it_was(bundled, example):
+    chat = bundled.chat(example)
+    next(chat.stream("Describe memory"))
+    assert chat.send("When did cpu peak?").text == bundled.ask("When did cpu peak?", example).text
+
+
+@pytest.mark.parametrize(
+    ("question", "cause"), [(" ", "empty"), ("x" * 20_000, "12,000"), ("<ts><ts/>?", "1 <ts><ts/>")]
+)
+def test_a_bad_question_is_refused(bundled, example, question, cause):
+    with pytest.raises(InputError, match=cause):
+        bundled.ask(question, example)
+
+
+def test_arrays_take_their_names_from_the_question():
+    data = read_series([[1, 2], [3, 4]])
+    assert named_by("- CPU (256 points): <ts><ts/>\n- Disk IO is <ts><ts/>", data).names == ["CPU", "Disk IO"]
+    assert named_by("<ts><ts/> <ts><ts/>", data).names == data.names

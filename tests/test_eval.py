@@ -1,0 +1,81 @@
+import json
+
+import numpy as np
+import pytest
+
+from chatts_mm.eval import changepoints
+from chatts_mm.eval.alignment import score_responses
+from chatts_mm.eval.chatts_scoring import score
+from chatts_mm.eval.questions import is_right
+
+ITEM = {
+    "cols": ["cpu"],
+    "ability_types": ["trend", "season", "noise", "local"],
+    "attributes": [
+        {"type": "increase", "start": 10.0, "amplitude": 20.0},
+        {"type": "no periodic fluctuation", "period": 0.0, "amplitude": 0.0},
+        {"type": "noisy", "std": 2.0},
+        [{"type": "upward spike", "position": 100, "amplitude": 50.0}],
+    ],
+}
+
+
+def test_chatts_scoring_is_lenient_where_the_strict_event_f1_is_not():
+    response = (
+        "1. increasing, the starting point value is around 9, and the trend change value from left to right is around 20.\n"
+        "2. periodic fluctuation, each period is around 20.5 points.\n"
+        "3. noisy, the overall noise standard deviation is around 1.5.\n"
+        "4. wide upward spike, position around point 150, amplitude 50; shake, position around point 3, amplitude 1."
+    )
+    figures = score_responses([ITEM], [response])
+    assert (figures["categorical"], figures["strict_event_f1"]) == (0.75, 0)
+    assert figures["numerical"] == pytest.approx((0.9 + 1 + 0.75 + 0.5 + 1) / 5)
+
+
+def test_an_extra_event_costs_strict_precision():
+    response = "1.\n2.\n3.\n4. upward spike, position around point 104, amplitude 5; shake, position around point 3, amplitude 1"
+    assert score_responses([ITEM], [response])["strict_event_f1"] == 0.667
+
+
+@pytest.mark.parametrize(
+    ("ability", "answer", "label", "expected"),
+    [
+        ("shape-correlation-inductive", "No. They differ.", {"label": False}, 1),
+        (
+            "local-correlation-inductive",
+            "Yes. CPU, shake; Disk IO, shake. Both",
+            {"label": True, "pair": [["CPU", "shake"], ["Disk IO", "shake"]]},
+            1,
+        ),
+        ("shape-cluster-inductive", "CPU, RAM. Same trend.", {"cols": ["CPU", "Disk IO"]}, 0.5),
+        (
+            "local-cluster-inductive",
+            "CPU, shake; RAM, upward spike. So.",
+            {"cols": ["CPU", "RAM"], "col_idx": [[0, "shake"], [2, "shake"]]},
+            0.5,
+        ),
+    ],
+)
+def test_multivariate_answers_are_scored_by_their_sets(ability, answer, label, expected):
+    assert score(ability, answer, label, ["CPU", "Disk IO", "RAM"]).categorical == [expected]
+
+
+def test_a_user_answer_needs_its_figures_and_its_verdict_first():
+    expect = {"numbers": [12.5], "any": [["30 s"]], "first": {"yes": ["yes"], "no": ["no"]}}
+    assert is_right("Yes, 12.5 every 30 seconds; no gaps.", expect)
+    assert not is_right("No. Yes, 12.5 every 30 seconds.", expect)
+    assert not is_right("Yes, 12.5 every 130 seconds.", expect)
+    assert not is_right("At 12:30 on 2024-05-12.", {"numbers": [12]})
+
+
+def test_tcpd_f1_averages_recall_over_annotators():
+    assert changepoints.f1([[10, 50], []], [12, 80]) == pytest.approx(2 * (2 / 3) * (5 / 6) / (2 / 3 + 5 / 6))
+
+
+def test_the_change_point_suite_reads_the_publishers_layout(tmp_path):
+    values = np.random.default_rng(0).normal(size=100) + 8 * (np.arange(100) >= 40)
+    (tmp_path / "datasets" / "step").mkdir(parents=True)
+    (tmp_path / "datasets" / "step" / "step.json").write_text(json.dumps({"series": [{"raw": [None, *values[1:]]}]}))
+    (tmp_path / "annotations.json").write_text(json.dumps({"step": {"1": [40]}, "not shipped": {"1": []}}))
+    scores = changepoints.evaluate(tmp_path).figures["f1"]
+    assert (scores["chatts-mm"], scores["binary segmentation, BIC"], scores["no change"]) == (1, 1, 0.667)
