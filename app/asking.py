@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from chatts_mm.app.options import Columns, DateOrder, Decimal, Json, Measure, Model, Sheet, Temperature
+from chatts_mm.app.options import Columns, DateOrder, Decimal, Encoding, Json, Measure, Model, Sheet, Temperature
 from chatts_mm.app.output import notify, replacing, show, show_json
 from chatts_mm.errors import InputError
 
@@ -68,11 +68,12 @@ def inspect(
     date_order: DateOrder = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Show what was read from a file, and what was assumed."""
     from chatts_mm.reading.report import inspection, inspection_text
 
-    data = _read(file, columns, date_order=date_order, decimal=decimal, sheet=sheet)
+    data = _read(file, columns, date_order=date_order, decimal=decimal, sheet=sheet, encoding=encoding)
     show_json(inspection(data)) if as_json else show(inspection_text(data))
 
 
@@ -88,13 +89,14 @@ def ask(
     date_order: DateOrder = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Answer one question about a file."""
     with ExitStack() as stack:
         if plot:
             _check_plot(plot)
             plot = stack.enter_context(replacing(plot))
-        data = _read(file, columns, date_order=date_order, decimal=decimal, sheet=sheet)
+        data = _read(file, columns, date_order=date_order, decimal=decimal, sheet=sheet, encoding=encoding)
         conversation = _start(data, model, measure, temperature)
         if as_json:
             show_json(conversation.send(question).to_dict() | {"notices": data.notices})
@@ -128,13 +130,13 @@ def chat(
     date_order: DateOrder = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Talk about files, with follow-up questions."""
     if "-" in (files or ()):
         raise InputError("A chat reads its questions from standard input, so its data must be in a file.")
-    data = _joined(
-        {file: _read(file, columns, date_order=date_order, decimal=decimal, sheet=sheet) for file in files or ()}
-    )
+    options = {"date_order": date_order, "decimal": decimal, "sheet": sheet, "encoding": encoding}
+    data = _joined({file: _read(file, columns, **options) for file in files or ()})
     conversation = _start(data, model, measure, temperature)
     if interactive := sys.stdin.isatty():
         notify(f"{len(data)} series loaded. Ask away, or use /evidence, /plot FILE or /quit.")

@@ -9,6 +9,7 @@ Columns = Annotated[str | None, Option(help="Use only these series, separated by
 DateOrder = Annotated[str | None, Option(help="dmy, mdy or ymd, for dates such as 01/02/2024.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, for numbers such as 1,234.")]
 Sheet = Annotated[str | None, Option(help="The sheet of an Excel file.")]
+Encoding = Annotated[str | None, Option(help="A code page such as cp1251 or gb18030. Unicode and Western are found.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Model = Annotated[str | None, Option(help="A checkpoint folder or hub name, in place of the bundled one.")]
 Measure = Annotated[bool, Option(help="Without measurements, figures are the model's estimates.")]

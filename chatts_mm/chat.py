@@ -18,6 +18,7 @@ from chatts_mm.series import SeriesSet
 
 MAX_QUESTION_CHARACTERS = 12_000
 _PROMPT_TOKENS = 768
+_MAX_PROMPT_TOKENS = 8000
 _REMEMBERED_TURNS = 2
 _MAX_CALLS = 4
 _LINE_TOKENS = 120
@@ -81,6 +82,8 @@ class Chat:
             said = " ".join(one.question for one in turns)
             series = self.data.series if PLACEHOLDER in said else self._runtime.names.shortlist(said)
             prompt = self._engine.processor.prompt(series, turns, self._measure)
+            if len(turns) == 1 and len(prompt.ids) > _MAX_PROMPT_TOKENS:
+                raise InputError(f"The prompt takes over {_MAX_PROMPT_TOKENS:,} tokens. Use fewer placeholders.")
             if len(prompt.ids) <= _PROMPT_TOKENS or len(turns) == 1:
                 return prompt
             del turns[0]

@@ -27,7 +27,7 @@ def _wording(dice: Dice, key: str) -> str:
     return str(dice.choice([text for text in table("strict")[key] if not is_held_out(text)]))
 
 
-def _rounded(value: float) -> str:
+def _rounded(value: float | np.floating) -> str:
     return number(float(f"{value:.4g}"))
 
 
@@ -53,7 +53,7 @@ def _single(dice: Dice, length: int, measuring: bool, inline: bool) -> tuple[Dia
 
 @cache
 def _plain_phrasings(op: str) -> list[Phrasing]:
-    marks = ([], [SERIES])
+    marks: list[list[str]] = [[], [SERIES]]
     return [
         p for p in phrasings() if p.header == op and [key for key, _ in p.pieces if key] in marks and len(p.text) < 60
     ]

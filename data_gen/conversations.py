@@ -12,7 +12,7 @@ from chatts_mm.data_gen.files import File, draw_file
 from chatts_mm.data_gen.phrasings import SERIES, Phrasing, phrasings, small_talk, table
 from chatts_mm.data_gen.wording import calls_of, fill, typed
 from chatts_mm.measure.conditions import has_condition
-from chatts_mm.measure.grammar import Call
+from chatts_mm.measure.grammar import ALL, Call
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.model.transcript import Step, Turn
 from chatts_mm.series import SeriesSet
@@ -24,17 +24,26 @@ _ASKS_THE_OPPOSITE = re.compile(
     r"|independent|unrelated|uncorrelated|opposite|invers\w+|negative\w*|filled|populated|always|only|every|all|random)\b",
     re.I,
 )
-_COMMON_VERDICTS = ("ok", "absent series", "absent cause", "highest", "unavailable", "error")
 _FOLLOWED_UP = ("max", "min", "mean", "total", "value", "count", "ever", "first", "share", "trend", "events", "growth")
 
 
+def sentences_of(op: str) -> dict[str, str]:
+    return dict(table("answers").get("correlate" if op == "similar" else op, {}))
+
+
 def sentence(op: str, verdict: str, question: str) -> str:
-    answers = table("answers")
-    text: str = answers.get("correlate" if op == "similar" else op, {}).get(verdict) or answers["any"][verdict]
+    text = (sentences_of("any") | sentences_of(op))[verdict]
     if text[0] not in "+-":
         return text
     asked = _ASKS_YES_OR_NO.search(question) and not _ASKS_THE_OPPOSITE.search(question)
     return ({"+": "Yes. ", "-": "No. "}[text[0]] if asked else "") + text[1:]
+
+
+def _emphasis(phrasing: Phrasing) -> float:
+    """Rules and comparisons have the most parts to get right, and routes the fewest."""
+    keys = Counter(key for key, _ in phrasing.pieces)
+    compares = keys[SERIES] > 1 or keys["time"] > 1 or keys[ALL]
+    return 0.5 if phrasing.op in _ROUTES else 1.4 if phrasing.op == "ever" or compares else 1.0
 
 
 class _Pool:
@@ -43,7 +52,7 @@ class _Pool:
     def __init__(self, members: list[Phrasing]) -> None:
         sizes = Counter(member.op for member in members)
         self.members = members
-        self.weights = list(accumulate(sizes[m.op] ** -0.15 * (0.6 if m.op in _ROUTES else 1) for m in members))
+        self.weights = list(accumulate(sizes[m.op] ** -0.15 * _emphasis(m) for m in members))
 
     def draw(self, dice: Dice) -> Phrasing:
         return dice.choices(self.members, cum_weights=self.weights)[0]
@@ -84,15 +93,12 @@ class _Thread:
         answered = answered or " + " in phrasing.header
         thread.runtime = copy.copy(self.runtime)
         thread.runtime.memory = copy.copy(self.runtime.memory)
-        thread.runtime.memory.figures = [*self.runtime.memory.figures]
         pieces = typed(dice, fill(dice, phrasing, self.file, grounded=answered))
         turn = Turn("".join(words for _, words in pieces).strip())
         for thread.call in calls_of(phrasing.header, pieces, self.call):
             step = Step(str(thread.call))
             if answered:
                 step.verdict = thread.runtime.run(thread.call, turn.question).verdict
-                if thread.call.op in _ROUTES and dice.chance(0.4):
-                    step.verdict = "ok"
                 step.text = sentence(thread.call.op, step.verdict, turn.question)
             turn.steps.append(step)
         thread.turns = [*self.turns, turn]
@@ -110,9 +116,6 @@ def questions(dice: Dice, answered: float = 1.0, length: int | None = None, held
     start = _file_for(dice, drawn, length)
     dialogue = start.file.dialogue
     dialogue.threads = [start.then(phrasing, dice.chance(answered)).turns for phrasing in drawn]
-    for (turn,) in dialogue.threads:
-        if answered < 1 and len(turn.steps) == 1 and turn.steps[0].verdict in _COMMON_VERDICTS and dice.chance(0.6):
-            turn.steps = [Step(turn.steps[0].call)]  # leaves more room for the rarer sentences
     if dice.chance(0.3):
         message, reply = dice.choice(small_talk())
         dialogue.threads.insert(dice.between(0, 5), [Turn(message, [Step(text=reply)])])
@@ -129,11 +132,11 @@ def follow_ups(dice: Dice, answered: float = 1.0, length: int | None = None) -> 
         assert thread.call is not None
         options = (_pool("follow-up").draw(dice) for _ in range(20))
         fitting = next((option for option in options if _follows(option, thread.call)), None)
-        fresh = fitting is None or thread.call.op not in _FOLLOWED_UP or dice.chance(0.3)
+        fresh = fitting is None or thread.call.op not in _FOLLOWED_UP or dice.chance(0.22)
         return thread.then(_pool("opening").draw(dice) if fresh or not fitting else fitting, answer)
 
     second = continued(stem, True)
-    threads = [continued(stem, dice.chance(answered)) for _ in range(4)]
+    threads = [continued(stem, dice.chance(answered)) for _ in range(6)]
     threads += [continued(second, dice.chance(answered)) for _ in range(3)]
     if len(second.runtime.memory.figures) > 1:
         threads.insert(0, second.then(_pool("difference").draw(dice), dice.chance(max(answered, 0.5))))

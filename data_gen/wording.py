@@ -63,6 +63,8 @@ def fill(dice: Dice, phrasing: Phrasing, file: File, grounded: bool) -> list[Pie
                 words = dice.choice(file.spoken[free.pop()])
             elif dice.chance(0.15):
                 words = dice.choice(_other_names())
+            if not grounded and dice.chance(0.1):
+                words += dice.choice((" ", " ", "", "-", "_0")) + str(dice.between(1, 12))
         elif key == "time" and not _RELATIVE.search(words) and dice.chance(0.92 if grounded else 0.45):
             instant = phrasing.op == "value" and dice.chance(0.7)
             words = period_phrase(dice, column, bare=not _PREPOSITION.match(words), instant=instant)

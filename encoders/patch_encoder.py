@@ -87,7 +87,7 @@ class PatchEncoder(nn.Module):
         self.global_head = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, sum(GLOBAL_CLASSES)))
 
     def forward(self, features: Tensor) -> Encoding:
-        """`features` is (batch, length, FEATURES): series of one length, so that nothing is padded but the last patch."""
+        """`features` is (batch, length, FEATURES): series of one length, so only the last patch is padded."""
         batch, length, _ = features.shape
         patches = functional.pad(features, (0, 0, 0, -length % self.config.patch_size))
         patches = patches.reshape(batch, -1, self.config.patch_size * FEATURES)

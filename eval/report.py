@@ -24,7 +24,8 @@ def mean(values: Sequence[float]) -> float | None:
 
 
 def progress(items: Sequence[T]) -> Iterable[T]:
-    return tqdm(items, disable=None, leave=False)
+    bar: Iterable[T] = tqdm(items, disable=None, leave=False)
+    return bar
 
 
 def read_records(path: Path) -> Any:

@@ -1,6 +1,6 @@
 """The seeing suite: with measurements off, are the answers read from the patch tokens?
 
-Each question is asked twice: with its own series, and with another item's, rescaled so that the prompt's text is the same.
+Each question is asked twice: with its own series, and with another item's, rescaled to keep the prompt's text.
 """
 
 from collections import defaultdict

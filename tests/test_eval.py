@@ -22,7 +22,8 @@ ITEM = {
 
 def test_chatts_scoring_is_lenient_where_the_strict_event_f1_is_not():
     response = (
-        "1. increasing, the starting point value is around 9, and the trend change value from left to right is around 20.\n"
+        "1. increasing, the starting point value is around 9, "
+        "and the trend change value from left to right is around 20.\n"
         "2. periodic fluctuation, each period is around 20.5 points.\n"
         "3. noisy, the overall noise standard deviation is around 1.5.\n"
         "4. wide upward spike, position around point 150, amplitude 50; shake, position around point 3, amplitude 1."
@@ -33,7 +34,7 @@ def test_chatts_scoring_is_lenient_where_the_strict_event_f1_is_not():
 
 
 def test_an_extra_event_costs_strict_precision():
-    response = "1.\n2.\n3.\n4. upward spike, position around point 104, amplitude 5; shake, position around point 3, amplitude 1"
+    response = "1.\n2.\n3.\n4. upward spike, position around point 104; shake, position around point 3"
     assert score_responses([ITEM], [response])["strict_event_f1"] == 0.667
 
 

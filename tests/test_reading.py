@@ -85,7 +85,7 @@ def test_reads_common_encodings(encoding, name):
 def test_another_code_page_keeps_its_numbers_and_says_how_it_was_read():
     data = read_series("date,平均気温と降水量の合計\n2024-01-01,1\n2024-01-02,2\n".encode("cp932"))
     assert list(data[0].values) == [1, 2]
-    assert "save the file as UTF-8" in data.notices[0]
+    assert "--encoding" in data.notices[0]
 
 
 def test_reads_the_fullest_sheet_unless_told_which(tmp_path):
@@ -211,3 +211,8 @@ def test_inspection_summarises_the_valid_points():
 def test_reading_does_not_import_torch():
     code = "import sys, chatts_mm.reading.read as r; r.read_series(b'x\\n1'); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1251", "Температура"), ("cp932", "気温"), ("gb18030", "销售额")])
+def test_a_named_code_page_is_used(encoding, name):
+    assert read_series(f"date,{name}\n2024-01-01,1\n2024-01-02,2\n".encode(encoding), encoding=encoding).names == [name]

@@ -41,6 +41,9 @@ class _Trainer(Trainer):
         trained = {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
         super()._save(output_dir, trained)
 
+    def _issue_warnings_after_load(self, load_result: Any) -> None:
+        """The frozen weights are missing from a checkpoint on purpose."""
+
 
 def fit(objective: nn.Module, make_batch: Callable[[int], Batch], stage: Stage, folder: Path, seed: int) -> None:
     """Train `objective`, which maps a batch to its loss, from the last checkpoint in `folder` if there is one."""

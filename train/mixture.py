@@ -5,17 +5,40 @@ from collections.abc import Callable
 from chatts_mm.data_gen import alignment, conversations
 from chatts_mm.data_gen.dialogue import Dialogue
 from chatts_mm.data_gen.dice import Dice
+from chatts_mm.measure.grammar import parse_call
 
-_ANSWERED = 0.34
+_ANSWERED = 0.38
 """The share of questions that go on past their call. The sentence after a verdict is learned much sooner."""
+_COMMON_VERDICTS = ("ok", "absent series", "absent cause", "highest", "error")
 
 
 def _length(dice: Dice) -> int:
     return dice.between(*dice.choices(((24, 128), (128, 256), (256, 256), (256, 1024)), (45, 30, 20, 5))[0])
 
 
+def _balanced(dice: Dice, dialogue: Dialogue) -> Dialogue:
+    """Even out the verdicts that questions end on.
+
+    The commonest often lose their sentence. Others are often swapped for any verdict of their operation, so that
+    the model learns to read the verdict and not to guess it, and meets those of routes that do not run yet.
+    """
+    for turns in dialogue.threads:
+        turn = turns[-1]
+        step = turn.steps[-1]
+        if len(turn.steps) > 1 or step.call is None or step.verdict is None:
+            continue
+        op = parse_call(step.call).op
+        own = conversations.sentences_of(op)
+        if step.verdict in _COMMON_VERDICTS and dice.chance(0.65):
+            step.verdict = step.text = None
+        elif own and step.verdict != "ok" and dice.chance(0.6):
+            step.verdict = dice.choice(list(own))
+            step.text = conversations.sentence(op, step.verdict, turn.question)
+    return dialogue
+
+
 SETS: dict[str, Callable[[Dice], Dialogue]] = {
-    "questions": lambda dice: conversations.questions(dice, answered=_ANSWERED),
+    "questions": lambda dice: _balanced(dice, conversations.questions(dice, answered=_ANSWERED)),
     "follow-ups": lambda dice: conversations.follow_ups(dice, answered=_ANSWERED / 3),
     "no-file": lambda dice: conversations.without_file(dice, answered=_ANSWERED),
     "uts": lambda dice: alignment.uts(dice, _length(dice), inline=dice.chance(0.6)),

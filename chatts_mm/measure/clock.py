@@ -50,9 +50,6 @@ class Clock:
         """The stamp with its preposition."""
         return f"{ {'year': 'in', 'month': 'in', 'day': 'on'}.get(self.grain, 'at') } {self.stamp(row)}"
 
-    def moment(self, row: int) -> pd.Timestamp | int:
-        return row if self.wall is None else self.wall[row]
-
     def length(self, seconds: float) -> str:
         if self.wall is None:
             return printing.counted(seconds, "point")

@@ -55,7 +55,8 @@ def _baseline(positions: Floats, degree: int, events: list[Event]) -> Floats:
 def _solve(design: Floats, values: Floats) -> tuple[Floats, float]:
     """The weights, and the residual variance."""
     weights = np.linalg.solve(design.T @ design + 1e-6 * np.eye(design.shape[1]), design.T @ values)
-    return weights, float(np.sum((values - design @ weights) ** 2)) / max(1, len(values) - design.shape[1])
+    squares = float(np.sum((values - design @ weights) ** 2))
+    return np.asarray(weights, np.float64), squares / max(1, len(values) - design.shape[1])
 
 
 def _fit(values: Floats, positions: Floats, events: list[Event], period: float, around: float) -> Cycle:
@@ -111,7 +112,8 @@ def find_cycle(values: Floats, events: list[Event]) -> Cycle | None:
 
     def merit(cycle: Cycle) -> float:
         # A few cycles fit by chance far more easily than many.
-        return max(cycle.strength, 0) ** 2 * max(cycle.explained, 0) ** 0.3 * min(len(values) / cycle.period, 12) ** 0.3
+        repeats = min(len(values) / cycle.period, 12)
+        return float(max(cycle.strength, 0) ** 2 * (max(cycle.explained, 0) * repeats) ** 0.3)
 
     cycle = max(cycles, key=merit)
     # A multiple of the true period fits at least as well, so it must halve what is left to be preferred.

@@ -52,7 +52,8 @@ def values_at(subject: Subject, other: Subject) -> Floats:
     if mine is None or theirs is None or mine.equals(theirs):
         at, known, reach = subject.rows.astype(np.float64), other.rows.astype(np.float64), 0.0
     else:
-        at, known = subject.seconds, other.seconds + (theirs[0] - mine[0]).total_seconds()
+        starts = [times[0] if mine.tz and theirs.tz else times[0].tz_localize(None) for times in (mine, theirs)]
+        at, known = subject.seconds, other.seconds + (starts[1] - starts[0]).total_seconds()
         reach = 0.75 * max(subject.clock.step, other.clock.step)
     nearest = np.searchsorted((known[1:] + known[:-1]) / 2, at)
     return np.where(np.abs(known[nearest] - at) <= reach, other.values[nearest], np.nan)
@@ -63,6 +64,8 @@ def combined(subjects: list[Subject], how: str) -> Subject:
     first = subjects[0]
     with np.errstate(divide="ignore", invalid="ignore"):
         values = reduce(function, (values_at(first, other) for other in subjects[1:]), first.values)
+    if not np.isfinite(values).any():
+        raise InputError(f"The {how} of those series has no value at any time that they share.")
     return _with_values(first, sign.join(s.label for s in subjects), values, None if how == "ratio" else first.unit)
 
 

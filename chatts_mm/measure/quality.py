@@ -132,8 +132,8 @@ def interval(request: Request) -> Result:
 
 
 def _extent(subjects: list[Subject]) -> Fields:
-    first = min(subjects, key=lambda s: s.clock.moment(int(s.rows[0])))
-    last = max(subjects, key=lambda s: s.clock.moment(int(s.rows[-1])))
+    first = min(subjects, key=lambda s: s.order(0))
+    last = max(subjects, key=lambda s: s.order(-1))
     return {"start": first.stamp(0), "end": last.stamp(-1)}
 
 

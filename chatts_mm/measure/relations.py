@@ -13,13 +13,14 @@ from chatts_mm.errors import InputError
 from chatts_mm.measure import derive, printing
 from chatts_mm.measure.amounts import parse_number
 from chatts_mm.measure.cycles import quiet_points
+from chatts_mm.measure.figures import how_many
 from chatts_mm.measure.grammar import ALL
 from chatts_mm.measure.profile import levels_around
 from chatts_mm.measure.result import Evidence, Result, yes_or_no
 from chatts_mm.measure.selection import Request
-from chatts_mm.measure.shape import View, event_result
-from chatts_mm.measure.statistics import how_many
+from chatts_mm.measure.shape import event_result
 from chatts_mm.measure.subject import Subject
+from chatts_mm.measure.view import View
 from chatts_mm.series import Floats
 
 _WEAK = 0.3
@@ -97,8 +98,8 @@ def _changes(view: View) -> list[Event]:
     return view.events() or sorted(view.shifts(), key=lambda event: -event.amplitude)
 
 
-def _moment(view: View, event: Event) -> pd.Timestamp | int:
-    return view.subject.clock.moment(int(view.subject.rows[view.index(event.start)]))
+def _moment(view: View, event: Event) -> tuple[bool, pd.Timestamp | int]:
+    return view.subject.order(view.index(event.start))
 
 
 def order(request: Request) -> Result:

@@ -21,7 +21,7 @@ class Evidence:
 
 @dataclass
 class Result:
-    """The model is shown the verdict. It refers to `fields`, and to each of `rows` in turn, and the runtime prints them.
+    """The model is shown the verdict. It refers to `fields` and to `rows`, and the runtime prints them.
 
     `notes` are caveats, as whole sentences, that follow the answer.
     """

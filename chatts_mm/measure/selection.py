@@ -23,10 +23,14 @@ _COMPARES_LEVELS = ("max", "min", "mean", "median", "total", "std", "range", "pe
 class Memory:
     """What follow-up questions lean on."""
 
-    reference: Reference = field(default_factory=lambda: Reference(None, None))
+    reference: Reference = field(default_factory=Reference)
     series: list[Series] = field(default_factory=list)
     figures: list[tuple[Subject, str, float]] = field(default_factory=list)
-    """Each figure reported so far, with what it is."""
+    """The last two figures reported, each with what it is."""
+
+    def point_at(self, subject: Subject, index: int) -> None:
+        """Make this the moment that "then" and "that day" refer to."""
+        self.reference = replace(self.reference, moment=subject.moment(index))
 
 
 @dataclass
@@ -46,11 +50,20 @@ class Request:
         match = self.names.resolve(words)
         if match.status == "absent":
             raise Refusal("absent series", words=f'"{words}"', names=printing.listed(self.data.names))
-        if match.status == "ambiguous" and strict:
-            if len(varying := [series for series in match.series if _varies(series)]) == 1:
-                return varying
-            raise Refusal("ambiguous", names=printing.listed([series.name for series in match.series], last="or"))
-        return list(match.series)
+        found = list(match.series)
+        return self._one_of(found) if len(found) > 1 and strict else found
+
+    def _one_of(self, tied: list[Series]) -> list[Series]:
+        """Settle a tie by the rest of the question, the conversation, or which of them varies; or else ask."""
+        taken = [match.series for words in self.call.series if (match := self.names.resolve(words)).status == "match"]
+        free = [series for series in tied if (series,) not in taken]
+        for hint in (self.names.mentioned(self.question), self.memory.series, filter(_varies, free)):
+            if len(chosen := [series for series in hint if series in free]) == 1:
+                return chosen
+        varying = list(filter(_varies, self.data))
+        if len(self.call.series) == 1 and len(varying) > 1 and set(tied) >= set(varying):
+            return tied  # a word for all of them, such as "counter" or "host"
+        raise Refusal("ambiguous", names=printing.listed([series.name for series in tied], last="or"))
 
     def series(self, *, everything: bool = False) -> list[Series]:
         """The series that the call names. If it names none, all of them when `everything`, else the likeliest."""

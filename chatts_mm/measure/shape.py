@@ -2,134 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 
-import numpy as np
-import pandas as pd
-
-from chatts_mm.attributes import Attributes, Event
-from chatts_mm.encoders.normalise import bridge_gaps
-from chatts_mm.encoders.taxonomy import NOISES, direction, lasting
+from chatts_mm.attributes import Event
+from chatts_mm.encoders.taxonomy import NOISES
 from chatts_mm.measure import printing
-from chatts_mm.measure.changepoints import change_points
-from chatts_mm.measure.clock import DAY
-from chatts_mm.measure.profile import levels_around
-from chatts_mm.measure.result import Fields, Result, yes_or_no
+from chatts_mm.measure.figures import how_many
+from chatts_mm.measure.result import Result, yes_or_no
 from chatts_mm.measure.selection import Request
-from chatts_mm.measure.statistics import how_many
-from chatts_mm.measure.subject import Subject
-from chatts_mm.series import Floats
+from chatts_mm.measure.view import View
 
 _MAX_EVENTS = 5
 _MAX_SERIES = 12
-_NATURAL_PERIODS = (60, 3600, DAY / 2, DAY, 7 * DAY, 365.25 * DAY)
-_STANDS_OUT = 6.0
-"""In robust standard deviations from the local median: a spike that needs no encoder to see."""
-
-
-class View:
-    """A subject as the encoder sees it."""
-
-    def __init__(self, subject: Subject, request: Request) -> None:
-        self.subject, self.request = subject, request
-        # Blank cells keep their place, so that a cycle keeps its phase; groups are consecutive.
-        self.places = np.arange(len(subject.rows)) if subject.group else subject.rows - subject.rows[0]
-        self.values = np.full(self.places[-1] + 1, np.nan)
-        self.values[self.places] = subject.values
-
-    @cached_property
-    def attributes(self) -> Attributes:
-        return self.request.perceive(self.values)
-
-    @cached_property
-    def filled(self) -> Floats:
-        return bridge_gaps(self.values)
-
-    def index(self, place: int) -> int:
-        return min(int(np.searchsorted(self.places, place)), len(self.places) - 1)
-
-    def marks(self, event: Event) -> tuple[int, int]:
-        return self.index(event.start), self.index(event.end - 1)
-
-    def shifts(self) -> list[Event]:
-        """Change points, each with the difference between the levels on its two sides."""
-        points = change_points(self.values)
-        reach = np.diff([0, *points, len(self.values)]).clip(max=max(5, len(self.values) // 20))
-        found = []
-        for i, point in enumerate(points):
-            jump = np.median(self.filled[point : point + reach[i + 1]]) - np.median(
-                self.filled[point - reach[i] : point]
-            )
-            found.append(
-                Event("sudden increase" if jump > 0 else "sudden decrease", point, point + 1, abs(float(jump)))
-            )
-        return found
-
-    def _outlier(self, sign: int) -> list[Event]:
-        moved = sign * (
-            self.filled - pd.Series(self.filled).rolling(25, center=True, min_periods=1).median().to_numpy()
-        )
-        place = int(moved.argmax())
-        if moved[place] <= _STANDS_OUT * max(1.48 * np.median(np.abs(moved)), 0.8 * np.abs(moved).mean()):
-            return []
-        return [Event("upward spike" if sign > 0 else "downward spike", place, place + 1, float(moved[place]))]
-
-    def events(self, kind: str | None = None) -> list[Event]:
-        """The largest first. Asked for one kind, plain signal rules add what the encoder took for something else."""
-        found = self.attributes.events
-        if kind in ("spike", "dip"):
-            sign = 1 if kind == "spike" else -1
-            found = [e for e in found if direction(e.kind) == sign and not e.kind.startswith("sudden")]
-            extra = self._outlier(sign)
-        elif kind:
-            signs = {"rise": (1,), "drop": (-1,), "shift": (1, -1)}[kind]
-            found = [e for e in found if lasting(e.kind) in signs]
-            extra = [e for e in self.shifts() if lasting(e.kind) in signs and e.amplitude > 0.5 * self.filled.std()]
-        else:
-            extra = []
-        found = found + [e for e in extra if not any(f.start - 3 <= e.start < f.end + 3 for f in found)]
-        return sorted(found, key=lambda event: -event.amplitude)
-
-    def row(self, event: Event) -> Fields:
-        subject, (first, last) = self.subject, self.marks(event)
-        before, after = levels_around(self.filled, event)
-        inside = subject.values[first : last + 1]
-        peak = first + int(np.abs(inside - before).argmax())
-        if event.kind.startswith("sudden"):
-            detail = f"from {subject.figure(before)} to {subject.figure(after)}"
-        else:
-            detail = f"from {subject.figure(before)} to {subject.figure(subject.values[peak])}"
-            detail += f" {subject.when(peak)}" if peak != first else ""
-        return {
-            "name": subject.name,
-            "kind": event.kind,
-            "when": subject.when(first),
-            "position": str(subject.rows[first]),
-            "size": subject.figure(event.amplitude),
-            "detail": detail,
-        }
-
-    def direction(self) -> str:
-        """Overall, level shifts included: the fitted line must move by a fair share of the series' spread."""
-        values = self.subject.values
-        if len(values) < 2 or not self.subject.spread:
-            return "steady"
-        low, high = np.percentile(values, (1, 99)) if len(values) > 50 else (values.min(), values.max())
-        clipped, x = values.clip(low, high) - values.mean(), np.linspace(-0.5, 0.5, len(values))
-        rise = float(x @ clipped / (x @ x))
-        if abs(rise) <= max(0.9, 7 / np.sqrt(len(values) + 10)) * clipped.std() or low == high:
-            return "steady"
-        return "increasing" if rise > 0 else "decreasing"
-
-    def period(self) -> str:
-        points, subject = self.attributes.season.period, self.subject
-        if subject.clock.wall is None or len(subject.values) < 2:
-            return printing.counted(round(points, 1), "point")
-        step = (subject.seconds[-1] - subject.seconds[0]) / self.places[-1]
-        natural = [period for period in _NATURAL_PERIODS if abs(points * step / period - 1) < 0.04]
-        seconds = natural[0] if natural else round(points) * step
-        length = "1 year" if seconds == _NATURAL_PERIODS[-1] else subject.clock.length(float(f"{seconds:.4g}"))
-        return f"{length} ({printing.counted(round(seconds / step), 'point')})"
 
 
 def _trend(view: View) -> Result:
@@ -181,8 +64,8 @@ def event_result(request: Request, found: list[tuple[View, Event]], noun: str) -
     rows = [view.row(event) for view, event in shown]
     evidence = [view.subject.evidence(event.kind, event.amplitude, view.marks(event)) for view, event in shown]
     if shown:
-        moment = shown[0][0].subject.clock.moment(evidence[0].marks[0][0])
-        request.memory.reference = replace(request.memory.reference, moment=moment)
+        view, event = shown[0]
+        request.memory.point_at(view.subject, view.index(event.start))
     summary = f"{rows[0]['kind']} {rows[0]['when']}, {rows[0]['detail']}" if rows else f"no {noun}"
     fields = {"what": noun, "count": printing.counted(len(found), noun), "summary": summary}
     notes = [f"These are the largest {len(shown)} of {len(found)}."] if len(found) > len(shown) else []

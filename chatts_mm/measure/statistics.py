@@ -1,47 +1,22 @@
-"""Operations that give one figure for each subject, and rank the subjects when there are several."""
+"""Operations that give one figure for each subject."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from chatts_mm.errors import InputError
 from chatts_mm.measure import counters, derive, printing
 from chatts_mm.measure.amounts import parse_number
+from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.conditions import Condition, has_condition
+from chatts_mm.measure.figures import MAX_ROWS, Figure, how_many, point, report
 from chatts_mm.measure.grammar import Call
-from chatts_mm.measure.result import Evidence, Fields, Result, yes_or_no
+from chatts_mm.measure.result import Fields, Result, yes_or_no
 from chatts_mm.measure.selection import Request
 from chatts_mm.measure.subject import Subject
 
-MAX_ROWS = 31
-
-
-@dataclass
-class Figure:
-    """`index` is the point that the figure comes from, if there is one."""
-
-    subject: Subject
-    what: str
-    value: float
-    index: int | None = None
-    verdict: str = "ok"
-    fields: Fields = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def text(self) -> str:
-        return self.subject.figure(self.value)
-
-    def evidence(self, op: str) -> Evidence:
-        return self.subject.evidence(op, self.value, *([] if self.index is None else [(self.index, self.index)]))
-
-
 Statistic = Callable[[Subject, Call], Figure]
-
-
-def point(subject: Subject, what: str, index: int) -> Figure:
-    return Figure(subject, what, float(subject.values[index]), index)
 
 
 def _extreme(subject: Subject, call: Call) -> Figure:
@@ -126,11 +101,6 @@ STATISTICS: dict[str, Statistic] = {
 }
 
 
-def how_many(call: Call, default: int) -> int:
-    words = call.get("top")
-    return int(np.clip(parse_number(words), 1, MAX_ROWS)) if words else default
-
-
 def statistic(request: Request) -> Result:
     call = request.call
     if call.op == "change" and call.get("time") and all(map(counters.is_counter, request.series())):
@@ -141,10 +111,22 @@ def statistic(request: Request) -> Result:
     if len(subjects) == 1 and call.op in ("max", "min") and how_many(call, 1) > 1:
         return _leading_points(subjects[0], call)
     figures = [STATISTICS[call.op](subject, call) for subject in subjects]
+    if len(figures) == 1 and call.op in ("max", "min", "mean") and not {"by", "as", "smooth"} & set(call.arguments):
+        figures[0].notes += _daily_addition(request, subjects[0])
     if len(figures) == 1 and has_condition(call) and not call.get("where"):
         figure = figures[0]
         figure.verdict = yes_or_no(bool(Condition.of(call, figure.subject).holds(np.array([figure.value]))[0]))
     return report(request, figures)
+
+
+def _daily_addition(request: Request, subject: Subject) -> list[str]:
+    """For a counter, the same statistic of what it added each day, which is more often what was meant."""
+    if subject.clock.wall is None or subject.clock.step > DAY or not counters.is_counter(subject.source):
+        return []
+    call = replace(request.call, arguments=request.call.arguments | {"by": ("day total",)})
+    figure = STATISTICS[call.op](replace(request, call=call, notes=[]).subjects([subject.source])[0], call)
+    when = "" if figure.index is None else f" {figure.subject.when(figure.index)}"
+    return [f"It is a running total: the {figure.what} added in a day was {figure.text}{when}."]
 
 
 def _at_extreme(request: Request, words: str) -> Result:
@@ -162,76 +144,11 @@ def _at_extreme(request: Request, words: str) -> Result:
     return report(request, figures)
 
 
-def report(request: Request, figures: list[Figure]) -> Result:
-    """One figure as it is, or several ranked."""
-    figures = [figure for figure in figures if np.isfinite(figure.value)] or figures[:1]
-    request.memory.figures += [(figure.subject, figure.what, figure.value) for figure in figures[:2]]
-    result = _single(figures[0], request.call) if len(figures) == 1 else _ranked(figures, request.call)
-    if marks := result.evidence[0].marks:
-        clock = next(f.subject.clock for f in figures if f.subject.source.name == result.evidence[0].series)
-        request.memory.reference = replace(request.memory.reference, moment=clock.moment(marks[0][0]))
-    return result
-
-
-def _single(figure: Figure, call: Call) -> Result:
-    fields = {"name": figure.subject.name, "what": figure.what, **figure.fields}
-    if np.isfinite(figure.value):
-        fields["value"] = figure.text
-    if figure.index is not None:
-        fields["when"] = figure.subject.when(figure.index)
-    evidence = figure.evidence(call.op) if "value" in fields else figure.subject.evidence(call.op, None)
-    return Result(figure.verdict, fields, evidence=[evidence], notes=figure.notes)
-
-
 def _leading_points(subject: Subject, call: Call) -> Result:
     order = np.argsort(-subject.values if call.op == "max" else subject.values, kind="stable")[: how_many(call, 1)]
     figures = [point(subject, call.op, int(index)) for index in order]
     rows = [{"value": figure.text, "when": subject.when(index)} for figure, index in zip(figures, order, strict=True)]
     return Result("list", {"name": subject.name}, rows, [figure.evidence(call.op) for figure in figures])
-
-
-def _gap(best: Figure, other: Figure) -> str:
-    gap = abs(best.value - other.value)
-    if best.subject.unit == "%":
-        return f"The difference is {printing.number(gap)} percentage points."
-    if min(best.value, other.value) <= 0:
-        return f"The difference is {best.subject.figure(gap)}."
-    share, ratio = printing.number(gap / other.value * 100), printing.number(best.value / other.value)
-    return f"The difference is {best.subject.figure(gap)} ({share}%), a ratio of {ratio}."
-
-
-def _ranked(figures: list[Figure], call: Call) -> Result:
-    first = figures[0]
-    by_period = len({figure.subject.source for figure in figures}) == 1
-
-    def who(figure: Figure) -> str:
-        period = figure.subject.period
-        return period.label if by_period and period else figure.subject.label if same_period else figure.subject.name
-
-    def amount(figure: Figure) -> str:
-        timed = figure.index is not None and not by_period
-        return figure.text + (f" {figure.subject.when(figure.index or 0)}" if timed else "")
-
-    same_period = len(call.all("time")) < 2
-    scope = first.subject.period.label if first.subject.period and same_period else None
-    what = f"{first.what} of {first.subject.label}" if by_period else f"{first.what} ({scope})" if scope else first.what
-    lowest = bool(call.get("pick")) or call.op == "min"
-    if claim := call.get("is"):
-        others = [figure.value for figure in figures[1:]]
-        verdict = yes_or_no(first.value > max(others) if claim == "higher" else first.value < min(others)) + " compared"
-    else:
-        figures = sorted(figures, key=lambda figure: figure.value, reverse=not lowest)
-        verdict = "tied" if figures[0].value == figures[1].value else "lowest" if lowest else "highest"
-    best, *rest = figures[: max(2, how_many(call, 5))]
-    fields = {
-        "best": who(best),
-        "what": what,
-        "value": amount(best),
-        "rest": printing.listed([f"{amount(figure)} for {who(figure)}" for figure in rest], MAX_ROWS),
-    }
-    comparable = len(figures) == 2 and best.subject.unit == rest[0].subject.unit and verdict != "tied"
-    notes = [_gap(best, rest[0])] if comparable else []
-    return Result(verdict, fields, evidence=[figure.evidence(call.op) for figure in (best, *rest)], notes=notes)
 
 
 def summary(request: Request) -> Result:
@@ -260,8 +177,8 @@ def difference(request: Request) -> Result:
     """The last two figures of the conversation, against each other."""
     if len(request.memory.figures) < 2:
         raise InputError("Ask for two figures first, or name what to compare.")
-    (before, _, old), (after, _, new) = request.memory.figures[-2:]
-    (first, second) = (f"{s.figure(v)} ({what} of {s.name})" for s, what, v in request.memory.figures[-2:])
+    (before, _, old), (after, _, new) = request.memory.figures
+    (first, second) = (f"{s.figure(v)} ({what} of {s.name})" for s, what, v in request.memory.figures)
     if before.unit != after.unit:
         raise InputError(f"{first} and {second} are in different units.")
     fields = {"value": after.figure(abs(new - old)), "first": first, "last": second}

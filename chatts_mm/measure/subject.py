@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from chatts_mm.measure import printing
@@ -62,6 +63,14 @@ class Subject:
 
     def stamp(self, index: int) -> str:
         return self.when(index).partition(" ")[2]
+
+    def moment(self, index: int) -> pd.Timestamp | int:
+        row = int(self.rows[index])
+        return row if self.clock.wall is None else self.clock.wall[row]
+
+    def order(self, index: int) -> tuple[bool, pd.Timestamp | int]:
+        """For sorting points of different series by time. Those with no times come last."""
+        return self.clock.wall is None, self.moment(index)
 
     def points(self, count: int) -> str:
         return printing.counted(count, self.group or self.clock.noun)

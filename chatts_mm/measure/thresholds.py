@@ -9,10 +9,10 @@ from chatts_mm.errors import InputError
 from chatts_mm.measure import printing, statistics
 from chatts_mm.measure.amounts import parse_duration, resolve_amount
 from chatts_mm.measure.conditions import Condition, has_condition, runs_in_time
+from chatts_mm.measure.figures import MAX_ROWS, Figure, point, report
 from chatts_mm.measure.grammar import COMPARISONS, Call
 from chatts_mm.measure.result import Evidence, Fields, Result
 from chatts_mm.measure.selection import Request
-from chatts_mm.measure.statistics import Figure
 from chatts_mm.measure.subject import Indices, Subject
 
 _MAX_RUNS = 8
@@ -101,18 +101,13 @@ def _breaches(request: Request) -> list[Breach]:
     return [Breach(subject, call) for subject in request.subjects()]
 
 
-def _remember(request: Request, breach: Breach, index: int) -> None:
-    moment = breach.subject.clock.moment(int(breach.subject.rows[index]))
-    request.memory.reference = replace(request.memory.reference, moment=moment)
-
-
 def _nearest_miss(request: Request, breaches: list[Breach], verdict: str) -> Result:
     breach = max(breaches, key=lambda b: float(b.condition.margin(b.subject.values)[b.extreme]))
-    _remember(request, breach, breach.extreme)
+    request.memory.point_at(breach.subject, breach.extreme)
     fields = {**breach.fields, "value": breach.at(breach.extreme)}
     if len(breaches) > 1:
         fields |= {"name": "each series", "value": f"{fields['value']}, in {breach.subject.name}"}
-    evidence = [statistics.point(breach.subject, "nearest", breach.extreme).evidence("nearest")]
+    evidence = [point(breach.subject, "nearest", breach.extreme).evidence("nearest")]
     if not breach.count:
         return Result(verdict, fields, evidence=evidence)
     evidence.insert(0, replace(breach.subject.evidence("streak", "too short", breach.longest), unit=None))
@@ -121,10 +116,10 @@ def _nearest_miss(request: Request, breaches: list[Breach], verdict: str) -> Res
 
 def ever(request: Request) -> Result:
     breaches = _breaches(request)
-    hits = [breach for breach in breaches if breach.held][: statistics.MAX_ROWS]
+    hits = [breach for breach in breaches if breach.held][:MAX_ROWS]
     if not hits:
         return _nearest_miss(request, breaches, "no")
-    _remember(request, hits[0], hits[0].fired[0])
+    request.memory.point_at(hits[0].subject, hits[0].fired[0])
     rows = [
         {**b.fields, "when": b.subject.when(b.fired[0]), "peak": b.at(b.extreme), "length": b.run(*b.longest)["length"]}
         for b in hits
@@ -136,12 +131,12 @@ def always(request: Request) -> Result:
     breaches = _breaches(request)
     broken = [breach for breach in breaches if not breach.mask.all()]
     rows, evidence = [], []
-    for breach in (broken or breaches)[: statistics.MAX_ROWS]:
+    for breach in (broken or breaches)[:MAX_ROWS]:
         subject, misses = breach.subject, np.flatnonzero(~breach.mask)
         worst = int(breach.condition.margin(subject.values).argmin())
         row = {**breach.fields, "peak": breach.at(worst)}
         rows.append(row | ({"count": subject.points(len(misses)), "when": subject.when(misses[0])} if broken else {}))
-        evidence.append(statistics.point(subject, "worst", worst).evidence("always"))
+        evidence.append(point(subject, "worst", worst).evidence("always"))
     return Result("no" if broken else "yes", rows=rows, evidence=evidence)
 
 
@@ -154,11 +149,11 @@ def crossing(request: Request) -> Result:
     hits = [(breach, int(breach.fired[0] if first else breach.held[-1][1])) for breach in breaches if breach.held]
     if not hits:
         return _nearest_miss(request, breaches, "never")
-    hits.sort(key=lambda hit: hit[0].subject.clock.moment(int(hit[0].subject.rows[hit[1]])), reverse=not first)
-    _remember(request, *hits[0])
+    hits.sort(key=lambda hit: hit[0].subject.order(hit[1]), reverse=not first)
+    request.memory.point_at(hits[0][0].subject, hits[0][1])
     del hits[_MAX_RUNS:]
     rows = [{**b.fields, "when": b.subject.when(i), "value": b.subject.figure(b.subject.values[i])} for b, i in hits]
-    evidence = [statistics.point(b.subject, "crossing", i).evidence(request.call.op) for b, i in hits]
+    evidence = [point(b.subject, "crossing", i).evidence(request.call.op) for b, i in hits]
     return Result("found", rows=rows, evidence=evidence)
 
 
@@ -170,13 +165,13 @@ def frequency(request: Request) -> Result:
     breaches = _breaches(request)
     if not any(breach.held for breach in breaches) and (call.op == "streak" or len(breaches) > 1):
         return _nearest_miss(request, breaches, "never")
-    result = statistics.report(request, [_FREQUENCIES[call.op](breach) for breach in breaches])
+    result = report(request, [_FREQUENCIES[call.op](breach) for breach in breaches])
     if len(breaches) == 1:
         breach = breaches[0]
         marks = breach.subject.evidence("", None, breach.longest).marks if call.op == "streak" else None
         result.evidence[0] = replace(result.evidence[0], marks=marks or breach.evidence("", 0).marks)
         if marks:
-            _remember(request, breach, breach.longest[0])
+            request.memory.point_at(breach.subject, breach.longest[0])
     return result
 
 
@@ -212,7 +207,7 @@ def episodes(request: Request) -> Result:
     if not hits:
         return _nearest_miss(request, breaches, "never")
     breach = max(hits, key=lambda hit: len(hit.held))
-    _remember(request, breach, breach.held[0][0])
+    request.memory.point_at(breach.subject, breach.held[0][0])
     notes = [f"These are the first {_MAX_RUNS}."] if len(breach.held) > _MAX_RUNS else []
     if others := [hit.subject.name for hit in hits if hit is not breach]:
         notes.append(f"It also happened in {printing.listed(others)}.")

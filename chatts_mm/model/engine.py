@@ -33,7 +33,7 @@ class LocalEngine:
         self.model, self.processor = model, processor
         self._cache, self._cached = DynamicCache(), list[int]()
         self._followers: dict[tuple[int, ...], list[int]] = {}
-        """What came after each run of three tokens. It only drafts: every token is checked, so no answer depends on it."""
+        """What came after each run of three tokens. It only drafts: the model checks every token."""
 
     def line(self, prompt: Prompt, fits: Callable[[str], bool], sampling: Sampling, limit: int) -> Iterator[str]:
         """Yield the text of one line as it grows. It ends in a newline unless the model ended its turn.

@@ -34,4 +34,4 @@ def load(name: str | Path | None) -> tuple[ChatTSForCausalLM, ChatTSProcessor]:
         logging.set_tqdm_hook(None)
     if torch.cuda.is_available():
         model.cuda()
-    return model.eval(), ChatTSProcessor(tokenizer, model.config.encoder["patch_size"])
+    return model, ChatTSProcessor(tokenizer, model.config.encoder["patch_size"])

@@ -51,7 +51,7 @@ class ChatTSForCausalLM(PreTrainedModel):
         super().__init__(config)
         self.language_model: Any = language_model or AutoModelForCausalLM.from_config(config.text_config)
         self.tower = SeriesTower(EncoderConfig(**config.encoder), config.text_config.hidden_size)
-        self.post_init()
+        self.post_init()  # type: ignore[no-untyped-call]
 
     def _init_weights(self, module: nn.Module) -> None:
         """The tower keeps PyTorch's initialisation, and the language model has its own."""
@@ -67,7 +67,8 @@ class ChatTSForCausalLM(PreTrainedModel):
         """A whole checkpoint, or an adapter on its backbone. The adapter is merged in unless `trainable`."""
         config = ChatTSConfig.from_pretrained(name)
         if config.backbone is None:
-            return super().from_pretrained(name, **options)
+            whole: Self = super().from_pretrained(name, **options)
+            return whole
         from peft import PeftModel
 
         folder = Path(name) if Path(name).is_dir() else Path(snapshot_download(str(name)))

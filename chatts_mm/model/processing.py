@@ -48,7 +48,7 @@ class ChatTSProcessor(ProcessorMixin):
     tokenizer: PreTrainedTokenizerBase
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase, patch_size: int = 8, **options: Any) -> None:
-        super().__init__(tokenizer, **options)
+        super().__init__(tokenizer, **options)  # type: ignore[no-untyped-call]
         self.patch_size = patch_size
         # ChatML's markers where the vocabulary has them, as Qwen's and SmolLM's do.
         vocabulary = tokenizer.get_vocab()
@@ -57,9 +57,9 @@ class ChatTSProcessor(ProcessorMixin):
 
     @property
     def end_of_turn(self) -> int:
-        return int(self._close)  # type: ignore[arg-type]
+        return int(self._close)
 
-    def __call__(  # type: ignore[override]
+    def __call__(
         self, text: str | Sequence[str], timeseries: Sequence[ArrayLike] = (), *, measuring: bool = False
     ) -> dict[str, Any]:
         """A left-padded batch of user messages, whose placeholders take the series in order."""

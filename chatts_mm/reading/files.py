@@ -61,12 +61,13 @@ def _gunzipped(raw: bytes) -> bytes:
 
 
 def _decoded(raw: bytes, reading: Reading) -> str:
-    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False).best()
+    candidates = [reading.encoding] if reading.encoding else _ENCODINGS
+    match = from_bytes(raw, cp_isolation=candidates, threshold=10, preemptive_behaviour=False).best()
     text = "" if match is None else str(match).lstrip("\ufeff").rstrip("\0\x1a")
     if match is None or len(re.findall(r"[\0-\x08\x0e-\x1a\ue000-\uf8ff]", text[:4000])) > len(text[:4000]) / 100 + 1:
         raise InputError(f"The file is binary, or text in an unknown encoding. {_FORMATS} Save text as UTF-8.")
-    if not match.encoding.startswith(("ascii", "utf")):
-        reading.note(f"The text is read as {match.encoding}. If names look wrong, save the file as UTF-8.")
+    if not reading.encoding and not match.encoding.startswith(("ascii", "utf")):
+        reading.note(f"The text is read as {match.encoding}. If names look wrong, give --encoding.")
     return text
 
 

@@ -34,12 +34,14 @@ def read_series(
     date_order: str | None = None,
     decimal: str | None = None,
     sheet: str | int | None = None,
+    encoding: str | None = None,
     name: str | None = None,
 ) -> SeriesSet:
     """Read a path, "-", a file's bytes, a DataFrame, a pandas Series, a dict or list of arrays, or one array.
 
     `columns` picks series by name. `date_order` ("dmy", "mdy" or "ymd") and `decimal` ("." or ",") settle what the
-    file leaves open. `sheet` is a sheet's name, or its number from 1. `name` is the file name to put in the title.
+    file leaves open. `sheet` is a sheet's name, or its number from 1. `encoding` is a code page such as "cp1251".
+    `name` is the file name to put in the title.
     """
     if isinstance(source, SeriesSet):
         return replace(source, series=tuple(source[at] for at in pick(source.names, columns))) if columns else source
@@ -47,7 +49,7 @@ def read_series(
         raise InputError(f'The date order "{date_order}" is unknown. Use dmy, mdy or ymd.')
     if decimal not in _MARKS:
         raise InputError(f'The decimal mark "{decimal}" is unknown. Use "." or ",".')
-    reading = Reading(columns, date_order, _MARKS[decimal], sheet)
+    reading = Reading(columns, date_order, _MARKS[decimal], sheet, encoding=encoding)
     if isinstance(source, str | os.PathLike):
         path = os.fsdecode(source)
         name, source = name or (None if path == "-" else path), load_bytes(path)

@@ -23,6 +23,7 @@ class Reading:
     date_order: str | None = None
     decimal: str | None = None
     sheet: str | int | None = None
+    encoding: str | None = None
     separator: str | None = None
     """None when the source stores numbers as numbers."""
     notices: list[str] = field(default_factory=list)
