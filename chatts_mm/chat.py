@@ -138,6 +138,6 @@ def _printed(growing: Iterator[str], show: Callable[[str], str] | None) -> Gener
             yield text[sent:]
             sent = len(text)
     if show:
-        unclosed = settled(line).count("[") < line.count("[") > line.count("]")
+        unclosed = line.count("[") > line.count("]")
         yield show(line.rstrip("\n") + "]" * unclosed)[sent:]
     return line

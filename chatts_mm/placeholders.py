@@ -7,7 +7,7 @@ from chatts_mm.model.transcript import PLACEHOLDER
 from chatts_mm.series import SeriesSet
 
 _QUOTED = re.compile(r'["“]([^"”\n]+)["”]')
-_LEADING = re.compile(r"[-*\s]*(?:and )?(.+?)\s*(?::|\(|,|=| is | has | with |$)")
+_LEADING = re.compile(r"[-*\s]*(?:and )?(.+?)\s*(?::|\(|,|=| (?:is|has|with)\b|$)")
 
 
 def _name(before: str) -> str:

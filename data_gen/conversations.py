@@ -14,9 +14,10 @@ from chatts_mm.data_gen.wording import calls_of, fill, typed
 from chatts_mm.measure.conditions import has_condition
 from chatts_mm.measure.grammar import ALL, Call
 from chatts_mm.measure.runtime import Runtime
-from chatts_mm.model.transcript import Step, Turn
+from chatts_mm.model.transcript import PLACEHOLDER, Step, Turn
 from chatts_mm.series import SeriesSet
 
+_PRESENTING = ("{name}: {series}", '"{name}" is {series}', "{name} {series}", "{name} = {series}", "{series}")
 _ROUTES = ("generate", "edit", "forecast")
 _ASKS_YES_OR_NO = re.compile(r"(^|[.?!,:] )(is|are|do|does|did|was|were|has|have|any|anything)\b(?!.*\bor\b)", re.I)
 _ASKS_THE_OPPOSITE = re.compile(
@@ -40,9 +41,11 @@ def sentence(op: str, verdict: str, question: str) -> str:
 
 
 def _emphasis(phrasing: Phrasing) -> float:
-    """Rules and comparisons have the most parts to get right, and routes the fewest."""
+    """Rules, comparisons and follow-ups have the most to get right, and routes the least."""
     keys = Counter(key for key, _ in phrasing.pieces)
-    compares = keys[SERIES] > 1 or keys["time"] > 1 or keys[ALL]
+    if phrasing.op in ("~", "~value") or keys["unit"] or keys["for"] or keys["time"] > 1:
+        return 2.0
+    compares = keys[SERIES] > 1 or keys[ALL]
     return 0.5 if phrasing.op in _ROUTES else 1.4 if phrasing.op == "ever" or compares else 1.0
 
 
@@ -119,6 +122,22 @@ def questions(dice: Dice, answered: float = 1.0, length: int | None = None, held
     if dice.chance(0.3):
         message, reply = dice.choice(small_talk())
         dialogue.threads.insert(dice.between(0, 5), [Turn(message, [Step(text=reply)])])
+    return dialogue
+
+
+def inline_questions(dice: Dice, answered: float = 1.0) -> Dialogue:
+    """The same questions about a few arrays that the message itself presents, with placeholders."""
+    drawn = [_pool("opening").draw(dice) for _ in range(8)]
+    wanted = [words for phrasing in drawn for key, words in phrasing.pieces if key == SERIES]
+    file = draw_file(dice, wanted, dice.between(8, 130), count=dice.choice((1, 1, 2, 3)), timed=False)
+    start, dialogue = _Thread(dice, file, file.dialogue.runtime()), file.dialogue
+    frame, joint = dice.choice(_PRESENTING), dice.choice((", ", " and ", ". ", "\n", "; "))
+    intro = joint.join(frame.format(name=name, series=PLACEHOLDER) for name in dialogue.data.names)
+    intro = dice.choice(("", "", "Here is ", "I have ")) + intro + dice.choice((". ", "\n", " "))
+    for phrasing in drawn:
+        (turn,) = start.then(phrasing, dice.chance(answered)).turns
+        text = f"{turn.question} {intro.strip()}" if dice.chance(0.1) else intro + turn.question
+        dialogue.threads.append([Turn(text, turn.steps)])
     return dialogue
 
 

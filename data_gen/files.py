@@ -54,11 +54,11 @@ def _column_name(dice: Dice, words: str) -> str:
     )
 
 
-def draw_file(dice: Dice, wanted: list[str], length: int | None = None) -> File:
+def draw_file(dice: Dice, wanted: list[str], length: int | None = None, count: int = 0, timed: bool = True) -> File:
     """A file of up to eight columns, some of them named after the `wanted` words."""
-    count = dice.choice((1, 1, 1, 2, 3, 3, 4, 5, 6, 8))
+    count = count or dice.choice((1, 1, 1, 2, 3, 3, 4, 5, 6, 8))
     length = length or dice.between(40, 200)
-    times = _clock(dice, length)
+    times = _clock(dice, length) if timed else None
     wanted = list(dict.fromkeys(wanted))[: count if dice.chance(0.7) else count // 2]
     wanted += [""] * (count - len(wanted))
     dice.shuffle(wanted)

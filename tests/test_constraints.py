@@ -43,6 +43,11 @@ def test_a_sentence_may_use_fields_rows_and_the_questions_figures():
     assert all(sentence_fits(text[:end], RESULT, QUESTION) for end in range(len(text) + 1))
 
 
+def test_a_rise_cannot_be_called_a_fall_nor_findings_left_out():
+    assert sentence_fits("It rose.\n", Result("rose"), "") and not sentence_fits("It fell", Result("rose"), "")
+    assert not sentence_fits("Yes.\n", RESULT, "")
+
+
 def test_plain_talk_states_no_figure_and_an_estimate_no_position_past_the_end():
     assert opening_fits("Hello there.", "", "hi") and not opening_fits("It was 12", "", "hi")
     assert estimate_fits("near point 71", 72) and not estimate_fits("near point 72", 72)

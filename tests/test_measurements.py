@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chatts_mm import InputError
+from chatts_mm.measure.conditions import with_whole_amounts
 from chatts_mm.measure.grammar import parse_call
 from chatts_mm.measure.printing import number
 
@@ -27,7 +28,10 @@ COSTS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
         ("growth sales", "fell by 20% (1), from 5 on 2024-01-01 to 4 on 2024-01-10"),
         ("min sales|as percent", "-85.7143% on 2024-01-06"),
         ("max sales|as drawdown", "88.8889% on 2024-01-06"),
-        ("max sales|by week total", "36 in the week of 2024-01-01. The data covers only part of 2024-01-08."),
+        (
+            "max sales|by week total",
+            "36 in the week of 2024-01-01. The data covers only part of the week of 2024-01-08.",
+        ),
         ("max sales|by weekday mean", "9 on Thursdays"),
         ("max costs|smooth 3 days", "was 9 on 2024-01-10"),
         ("total sales; costs|combine difference", "sales - costs is -1."),
@@ -51,7 +55,7 @@ COSTS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
         ("ever *|above 9", "Yes. costs was above 9, first on 2024-01-10"),
         ("always sales|least 1", "Yes. sales stayed at least 1"),
         ("always sales|above 2", "No. sales was not above 2 for 2 days, first on 2024-01-03; the worst was 1"),
-        ("correlate sales; costs", "-0.205119"),
+        ("correlate sales; costs", f"{np.corrcoef(SALES, COSTS)[0, 1]:.6f}"),
         ("trend costs|is lower", "No. costs is increasing, from 1 on 2024-01-01 to 10 on 2024-01-10."),
         ("max humidity", 'Not in this data: no series matches "humidity". It has sales and costs.'),
         (
@@ -64,6 +68,19 @@ COSTS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
 )
 def test_an_operation_gives_its_figure(measurer, call, expected):
     assert expected in measurer(sales=SALES, costs=COSTS)(call)
+
+
+@pytest.mark.parametrize(
+    ("question", "amount"),
+    [
+        ("over 5 million?", "5 million"),
+        ("over 5 seconds?", "5 seconds"),
+        ("over 5 in May?", "5"),
+        ("15 ms, or 5?", "5"),
+    ],
+)
+def test_a_threshold_keeps_its_multiplier_or_unit(question, amount):
+    assert with_whole_amounts(parse_call("ever|above 5"), question).get("above") == amount
 
 
 def test_follow_ups_lean_on_the_last_result(measurer):
@@ -127,10 +144,10 @@ def test_without_times_answers_are_in_positions(measurer):
     assert "has no times" in run("mean|time in March")
 
 
-def test_tied_names_are_asked_about(measurer):
-    assert (
-        measurer(disk_read=SALES, disk_write=COSTS)("max disk") == "Which series do you mean: disk_read or disk_write?"
-    )
+def test_tied_names_are_asked_about_unless_they_are_all_the_series(measurer):
+    disks = {"disk_read": SALES, "disk_write": COSTS}
+    assert measurer(cpu=SALES, **disks)("max disk") == "Which series do you mean: disk_read or disk_write?"
+    assert measurer(**disks)("max disk").startswith("disk_write had the highest maximum: 10")
 
 
 def test_the_leading_series_and_its_lag_are_found(measurer):

@@ -27,18 +27,21 @@ def _balanced(dice: Dice, dialogue: Dialogue) -> Dialogue:
         step = turn.steps[-1]
         if len(turn.steps) > 1 or step.call is None or step.verdict is None:
             continue
-        op = parse_call(step.call).op
-        own = conversations.sentences_of(op)
-        if step.verdict in _COMMON_VERDICTS and dice.chance(0.65):
-            step.verdict = step.text = None
+        call = parse_call(step.call)
+        op, own = call.op, conversations.sentences_of(call.op)
+        if call.get("time") and op not in ("edit", "cause") and dice.chance(0.15):
+            step.verdict = "absent period"
+        elif step.verdict in _COMMON_VERDICTS and dice.chance(0.65):
+            step.verdict = None
         elif own and step.verdict != "ok" and dice.chance(0.6):
             step.verdict = dice.choice(list(own))
-            step.text = conversations.sentence(op, step.verdict, turn.question)
+        step.text = step.verdict and conversations.sentence(op, step.verdict, turn.question)
     return dialogue
 
 
 SETS: dict[str, Callable[[Dice], Dialogue]] = {
     "questions": lambda dice: _balanced(dice, conversations.questions(dice, answered=_ANSWERED)),
+    "inline": lambda dice: conversations.inline_questions(dice, answered=_ANSWERED / 2),
     "follow-ups": lambda dice: conversations.follow_ups(dice, answered=_ANSWERED / 3),
     "no-file": lambda dice: conversations.without_file(dice, answered=_ANSWERED),
     "uts": lambda dice: alignment.uts(dice, _length(dice), inline=dice.chance(0.6)),

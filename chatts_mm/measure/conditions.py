@@ -1,6 +1,7 @@
 """Conditions on values, and the runs of points that meet them."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from chatts_mm.measure.amounts import resolve_amount
 from chatts_mm.measure.grammar import COMPARISONS, Call
 from chatts_mm.measure.subject import Indices, Subject
 from chatts_mm.series import Floats, Mask
+from chatts_mm.units import is_unit
 
 _TESTS = {
     "above": (np.greater, "above"),
@@ -17,8 +19,25 @@ _TESTS = {
     "most": (np.less_equal, "at most"),
     "equal": (np.equal, "equal to"),
 }
+_MULTIPLIERS = ("k", "thousand", "million", "billion", "trillion", "percent", "%")
+_NOT_UNITS = ("a", "at", "as", "in", "is", "us")
 _BREAK = 4.5
 """A run does not cross a hole of more than this many steps; a long weekend in daily prices is shorter."""
+
+
+def with_whole_amounts(call: Call, question: str) -> Call:
+    """A bare number takes back the multiplier or unit that follows it in the question: "5" of "5 million"."""
+    arguments = dict(call.arguments)
+    for key in COMPARISONS:
+        words = call.get(key) or ""
+        follower = (
+            re.search(rf"(?<![\d.]){re.escape(words)} ?(%|[^\W\d][\w/]*)", question) if words[-1:].isdigit() else None
+        )
+        if follower and (
+            follower[1].lower() in _MULTIPLIERS or (follower[1] not in _NOT_UNITS and is_unit(follower[1]))
+        ):
+            arguments[key] = (follower[0],)
+    return replace(call, arguments=arguments)
 
 
 def has_condition(call: Call) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from chatts_mm.errors import InputError
 from chatts_mm.measure import quality, relations, shape, statistics, thresholds
+from chatts_mm.measure.conditions import with_whole_amounts
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.names.resolve import Embed, NameResolver
 from chatts_mm.measure.result import Refusal, Result
@@ -52,6 +53,7 @@ class Runtime:
             return Result("unavailable")
         if not len(self.data):
             return Result("absent file")
+        call = with_whole_amounts(call, question)
         request = Request(call, question, self.data, self.names, self.perceive, self.memory)
         try:
             result = OPERATIONS[call.op](request)

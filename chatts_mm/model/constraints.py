@@ -14,6 +14,26 @@ from chatts_mm.model.transcript import CALL
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _POSITION = re.compile(r"(?:point|position) (\d+)")
 _MAX_VALUES = 8
+_OPENINGS = {"yes": "Yes", "no": "No", "absent": "No"}
+_CONTRADICTIONS = {
+    "found": "^No",
+    "periodic": "^[Nn]o",
+    "noisy": "^No|almost",
+    "none": "^Yes",
+    "smooth": "^Yes|noisy",
+    "rose": "fell",
+    "fell": "rose",
+    "increasing": "decreasing|steady",
+    "decreasing": "increasing|steady",
+    "steady": "increasing|decreasing",
+    "highest": "lowest|least",
+    "lowest": "highest|most",
+    "positive": "^No|opposite|weakly",
+    "negative": "together|weakly",
+    "unrelated": "^Yes|move",
+    "absent period": "empty",
+}
+"""What a sentence may not say after each verdict."""
 
 
 def _among(text: str, options: Iterable[str], whole: bool) -> bool:
@@ -77,11 +97,15 @@ def opening_fits(text: str, source: str, question: str) -> bool:
 
 
 def sentence_fits(text: str, result: Result, question: str) -> bool:
-    """The line after a result: it refers only to fields that exist, and cannot contradict a yes or a no."""
+    """The line after a result: it refers only to fields that exist, and cannot contradict the verdict."""
     line, newline, after = text.partition("\n")
-    opening = {"yes": "Yes", "no": "No"}.get(result.verdict.partition(" ")[0], "")
+    opening = _OPENINGS.get(result.verdict.partition(" ")[0], "")
     if after or line[: len(opening)] != opening[: None if newline else len(line)] or (newline and not line):
         return False
+    if result.verdict in _CONTRADICTIONS and re.search(_CONTRADICTIONS[result.verdict], line):
+        return False
+    if newline and result.rows and result.verdict != "no" and "[" not in line:
+        return False  # the findings must be shown
     inside = False
     for match in re.finditer(r"[\[\]@]|\$[a-z]*", line):
         if match[0].startswith("$"):

@@ -43,7 +43,7 @@ class LocalEngine:
         ids, start, text = list(prompt.ids), len(prompt.ids), ""
         self._remember(ids, start)
         try:
-            while len(ids) - start < limit:
+            while True:
                 draft = self._followers.get(tuple(ids[-3:]), [])
                 for logits, drafted in zip(self._logits(ids, draft, prompt), [*draft, None], strict=True):
                     token, text = self._choose(sampling.ranked(logits), ids[start:], fits)
@@ -51,7 +51,7 @@ class LocalEngine:
                     if token == self.processor.end_of_turn:
                         return
                     yield text
-                    if text.endswith("\n"):
+                    if text.endswith("\n") or len(ids) - start == limit:
                         return
                     if token != drafted:
                         break
