@@ -80,7 +80,7 @@ def test_an_operation_gives_its_figure(measurer, call, expected):
     ],
 )
 def test_a_threshold_keeps_its_multiplier_or_unit(question, amount):
-    assert with_whole_amounts(parse_call("ever|above 5"), question).get("above") == amount
+    assert with_whole_amounts(parse_call("ever|above 5"), question, {"ms", "mm"}).get("above") == amount
 
 
 def test_follow_ups_lean_on_the_last_result(measurer):

@@ -10,7 +10,7 @@ from chatts_mm.measure.amounts import resolve_amount
 from chatts_mm.measure.grammar import COMPARISONS, Call
 from chatts_mm.measure.subject import Indices, Subject
 from chatts_mm.series import Floats, Mask
-from chatts_mm.units import is_unit
+from chatts_mm.units import convertible
 
 _TESTS = {
     "above": (np.greater, "above"),
@@ -25,18 +25,15 @@ _BREAK = 4.5
 """A run does not cross a hole of more than this many steps; a long weekend in daily prices is shorter."""
 
 
-def with_whole_amounts(call: Call, question: str) -> Call:
-    """A bare number takes back the multiplier or unit that follows it in the question: "5" of "5 million"."""
+def with_whole_amounts(call: Call, question: str, units: set[str]) -> Call:
+    """A bare number takes back the multiplier that follows it in the question, or a unit that converts to `units`."""
     arguments = dict(call.arguments)
     for key in COMPARISONS:
         words = call.get(key) or ""
-        follower = (
-            re.search(rf"(?<![\d.]){re.escape(words)} ?(%|[^\W\d][\w/]*)", question) if words[-1:].isdigit() else None
-        )
-        if follower and (
-            follower[1].lower() in _MULTIPLIERS or (follower[1] not in _NOT_UNITS and is_unit(follower[1]))
-        ):
-            arguments[key] = (follower[0],)
+        whole = words[-1:].isdigit() and re.search(rf"(?<![\d.]){re.escape(words)} ?(%|[^\W\d][\w/]*)", question)
+        if whole and whole[1] not in _NOT_UNITS:
+            known = whole[1].lower() in _MULTIPLIERS or any(convertible(whole[1], unit) for unit in units)
+            arguments[key] = (whole[0] if known else words,)
     return replace(call, arguments=arguments)
 
 

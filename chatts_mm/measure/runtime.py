@@ -53,7 +53,7 @@ class Runtime:
             return Result("unavailable")
         if not len(self.data):
             return Result("absent file")
-        call = with_whole_amounts(call, question)
+        call = with_whole_amounts(call, question, {series.unit for series in self.data if series.unit})
         request = Request(call, question, self.data, self.names, self.perceive, self.memory)
         try:
             result = OPERATIONS[call.op](request)
