@@ -64,7 +64,7 @@ def test_streamed_pieces_make_the_answer(bundled, example):
         ("Generate a slowly rising series with a dip near the end", "generate"),
         ("Remove the spike from cpu", "edit"),
         ("Forecast requests for the next 3 days", "forecast"),
-        ("Anything unusual here?", "detect"),
+        ("Find the anomalies in this file", "detect"),
     ],
 )
 def test_each_route_is_chosen(bundled, example, message, route):

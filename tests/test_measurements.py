@@ -128,6 +128,11 @@ def test_series_are_compared_in_one_unit(measurer):
     assert run("ever cache|above 0.5 GiB").startswith("Yes. cache was above 512 MiB")
 
 
+def test_unlike_series_are_not_ranked_unasked(measurer):
+    run = measurer(rain=SALES, wind=COSTS, units={"rain": "mm", "wind": "m/s"})
+    assert run("min") == "Which series do you mean: rain or wind?"
+
+
 def test_blank_cells_and_absent_rows_are_told_apart(measurer):
     times = ["2024-01-01", "2024-01-02", "2024-01-03", "2024-01-03", "2024-01-04", "2024-01-09"]
     run = measurer(times=times, a=[1, NAN, 3, 4, 5, 6], void=[NAN] * 6, flat=[2] * 6)

@@ -44,6 +44,11 @@ def test_a_daily_cycle_is_not_taken_for_a_multiple_of_itself(measurer):
     assert "every 1 day (144 points)" in measurer(step="10min", sun=sun)("season")
 
 
+def test_a_long_series_that_ends_in_zeros_has_no_cycle(perceive):
+    showers = np.maximum(noise(2000) - 1.5, 0) * (np.arange(2000) < 1500)
+    assert perceive(showers).season.period == 0
+
+
 def test_a_clean_step_has_no_cycle(perceive):
     assert perceive(np.where(STEPS < 100, 10.0, 70.0)).season.period == 0
 

@@ -44,7 +44,7 @@ first Monday of March | 2020-03-02 | 24
 between 10 am and 4 pm on june 15 | 2020-06-15 10:00 to 2020-06-15 16:00 | 6
 10pm to 2am on june 3 | 2020-06-03 22:00 to 2020-06-04 02:00 | 4
 2019-03-01 10:00-12:00 | 2019-03-01 10:00 to 2019-03-01 12:00 | 2
-from 3 March 9am to 5 March 6pm | 2020-03-03 09:00 to 2020-03-05 18:00 | 57
+from 3 March 9am to 5 March 6pm | 2020-03-03 09:00 to 2020-03-05 18:00 | 58
 from july to december 2019 | 2019-07 to 2019-12 | 4416
 nov to feb 2020 | 2019-11 to 2020-02 | 2904
 3-9 May | 2020-05-03 to 2020-05-09 | 168

@@ -67,7 +67,7 @@ def _fit(values: Floats, positions: Floats, events: list[Event], period: float, 
     baseline = _baseline(at, int(np.clip((at[-1] - at[0]) / around, 2, 20)), events)
     weights, left = _solve(np.hstack((baseline, _harmonics(at, period))), y)
     before = _solve(baseline, y)[1]
-    return Cycle(period, 1 - left / (before + 1e-12), before - left, weights[baseline.shape[1] :])
+    return Cycle(period, (before - left) / (before + 1e-12), before - left, weights[baseline.shape[1] :])
 
 
 def _candidates(values: Floats, positions: Floats, events: list[Event], length: int) -> list[float]:

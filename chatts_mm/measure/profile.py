@@ -58,7 +58,9 @@ def _is_real(cycle: Cycle, values: Floats, seen: bool) -> bool:
     cycles = length / cycle.period
     if cycle.amplitude < 1e-3 * np.subtract(*np.nanpercentile(values, (95, 5))):
         return False
-    return cycle.strength > (0.1 if seen else 1.0 if cycles < 5 else 0.75 if length <= 1024 else 0.3)
+    if length > 1024:
+        return cycle.strength > (0.9 if cycles < 5 else 0.5 if cycles < 12 else 0.1 if seen else 0.3)
+    return cycle.strength > (0.1 if seen else 1.0 if cycles < 5 else 0.75)
 
 
 def profile(raw: Floats, trend: str, season: str, noise: str, events: list[Event]) -> Attributes:

@@ -61,9 +61,13 @@ class Request:
             if len(chosen := [series for series in hint if series in free]) == 1:
                 return chosen
         varying = list(filter(_varies, self.data))
-        if len(self.call.series) == 1 and len(varying) > 1 and set(tied) >= set(varying):
+        if len(self.call.series) == 1 and len(varying) > 1 and set(tied) >= set(varying) and self._alike(tied):
             return tied  # a word for all of them, such as "counter" or "host"
-        raise Refusal("ambiguous", names=printing.listed([series.name for series in tied], last="or"))
+        raise _which(tied)
+
+    def _alike(self, series: list[Series]) -> bool:
+        """Whether they measure one thing in several places, so that ranking them makes sense unasked."""
+        return len({one.unit for one in series if _varies(one)}) <= 1 and self.names.resolve("value").status != "match"
 
     def series(self, *, everything: bool = False) -> list[Series]:
         """The series that the call names. If it names none, all of them when `everything`, else the likeliest."""
@@ -74,15 +78,20 @@ class Request:
         elif words:
             found = [series for word in words for series in self.matching(word, strict=not everything)]
         else:
-            found = self.names.mentioned(self.question) or ([] if everything else self._likeliest()) or list(self.data)
+            found = self.names.mentioned(self.question) or (list(self.data) if everything else self._likeliest())
         excluded = [series for word in self.call.all("except") for series in self.names.resolve(word).series]
         found = [series for series in dict.fromkeys(found) if series not in excluded] or found
         self.memory.series = found
         return found
 
     def _likeliest(self) -> list[Series]:
+        """The series last talked about, the file's main one, or all of them."""
         main = self.names.resolve("value")
-        return self.memory.series or (list(main.series) if main.status == "match" else [])
+        if self.memory.series or main.status == "match":
+            return self.memory.series or list(main.series)
+        if self.call.op in _COMPARES_LEVELS and not self._alike(list(self.data)):
+            raise _which(list(self.data))
+        return list(self.data)
 
     def periods(self, series: Series) -> list[Period | None]:
         """A second period may lean on the first: "last month against the same month a year earlier"."""
@@ -158,6 +167,10 @@ class Request:
             keep = keep & condition.holds(derive.values_at(subject, other))
             subject = replace(subject, label=f"{subject.label} while {other.label} was {condition}")
         return subject.keep(keep)
+
+
+def _which(candidates: list[Series]) -> Refusal:
+    return Refusal("ambiguous", names=printing.listed([series.name for series in candidates], last="or"))
 
 
 def _varies(series: Series) -> bool:

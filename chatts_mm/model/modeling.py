@@ -76,7 +76,8 @@ class ChatTSForCausalLM(PreTrainedModel):
         load_model(model.tower, folder / ENCODER_FILE)
         adapted = PeftModel.from_pretrained(model.language_model, folder, is_trainable=trainable)
         model.language_model = adapted if trainable else adapted.merge_and_unload()
-        return model.train(trainable)
+        model.train(trainable)
+        return model
 
     def save_pretrained(self, folder: str | Path, **options: Any) -> None:  # type: ignore[override]
         """While the language model has a LoRA adapter, only that and the tower are saved, in float16."""
