@@ -7,7 +7,12 @@ from chatts_mm.model.transcript import PLACEHOLDER
 from chatts_mm.series import SeriesSet
 
 _QUOTED = re.compile(r'["“]([^"”\n]+)["”]')
-_LEADING = re.compile(r"[-*\s]*(?:and )?(.+?)\s*(?::|\(|,|=| (?:is|has|with)\b|$)")
+_LEAD_IN = re.compile(
+    r"^(?:[-*,;\s]|(?:please|describe|analy[sz]e|compare|consider|given|here|there|this|these|the|an?|my|i|we|have|has"
+    r"|is|are|do|does|did|what|when|how|look|at|of|in|to|and|or|with|than|vs)\b(?![:=]))*",
+    re.IGNORECASE,
+)
+_SUBJECT = re.compile(r"(.*?)\s*(?:[:(,=]| (?:is|has|with|of|in)\b\s*(?:$|an? |the |of |\d)|$)")
 
 
 def _name(before: str) -> str:
@@ -15,8 +20,8 @@ def _name(before: str) -> str:
     line = before.rstrip().rpartition("\n")[2]
     if quoted := _QUOTED.findall(line):
         return str(quoted[-1])
-    leading = _LEADING.match(re.split(r"[.;?!] ", line)[-1].lstrip(",; "))
-    return leading[1] if leading and len(leading[1].split()) <= 5 else ""
+    subject = _SUBJECT.match(_LEAD_IN.sub("", re.split(r"[.;?!] ", line)[-1]))
+    return subject[1] if subject and len(subject[1].split()) <= 4 else ""
 
 
 def named_by(question: str, data: SeriesSet) -> SeriesSet:

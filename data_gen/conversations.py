@@ -14,17 +14,13 @@ from chatts_mm.data_gen.wording import calls_of, fill, typed
 from chatts_mm.measure.conditions import has_condition
 from chatts_mm.measure.grammar import ALL, Call
 from chatts_mm.measure.runtime import Runtime
+from chatts_mm.model.constraints import ASKS_THE_OPPOSITE
 from chatts_mm.model.transcript import PLACEHOLDER, Step, Turn
 from chatts_mm.series import SeriesSet
 
 _PRESENTING = ("{name}: {series}", '"{name}" is {series}', "{name} {series}", "{name} = {series}", "{series}")
 _ROUTES = ("generate", "edit", "forecast")
 _ASKS_YES_OR_NO = re.compile(r"(^|[.?!,:] )(is|are|do|does|did|was|were|has|have|any|anything)\b(?!.*\bor\b)", re.I)
-_ASKS_THE_OPPOSITE = re.compile(
-    r"\b(complete|unique|evenly|regular|clean|smooth|stable|steady|continuous|fine|ok|okay|normal|healthy|monoton\w*"
-    r"|independent|unrelated|uncorrelated|opposite|invers\w+|negative\w*|filled|populated|always|only|every|all|random)\b",
-    re.I,
-)
 _FOLLOWED_UP = ("max", "min", "mean", "total", "value", "count", "ever", "first", "share", "trend", "events", "growth")
 
 
@@ -36,7 +32,7 @@ def sentence(op: str, verdict: str, question: str) -> str:
     text = (sentences_of("any") | sentences_of(op))[verdict]
     if text[0] not in "+-":
         return text
-    asked = _ASKS_YES_OR_NO.search(question) and not _ASKS_THE_OPPOSITE.search(question)
+    asked = _ASKS_YES_OR_NO.search(question) and not ASKS_THE_OPPOSITE.search(question)
     return ({"+": "Yes. ", "-": "No. "}[text[0]] if asked else "") + text[1:]
 
 

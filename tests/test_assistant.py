@@ -105,4 +105,10 @@ def test_a_bad_question_is_refused(bundled, example, question, cause):
 def test_arrays_take_their_names_from_the_question():
     data = read_series([[1, 2], [3, 4]])
     assert named_by("- CPU (256 points): <ts><ts/>\n- Disk IO is <ts><ts/>", data).names == ["CPU", "Disk IO"]
-    assert named_by("<ts><ts/> <ts><ts/>", data).names == data.names
+    assert named_by("Here is A: <ts><ts/> and cost of sales <ts><ts/>", data).names == ["A", "cost of sales"]
+    for unnamed in (
+        "<ts><ts/> <ts><ts/>",
+        "Are <ts><ts/> and <ts><ts/> alike?",
+        "Please compare <ts><ts/> to <ts><ts/>",
+    ):
+        assert named_by(unnamed, data).names == data.names

@@ -48,6 +48,13 @@ def test_a_rise_cannot_be_called_a_fall_nor_findings_left_out():
     assert not sentence_fits("Yes.\n", RESULT, "")
 
 
+def test_a_finding_gives_no_yes_or_no_to_a_question_that_asks_its_opposite():
+    assert sentence_fits("No", Result("none"), "any gaps?") and not sentence_fits(
+        "No", Result("none"), "is it complete?"
+    )
+    assert not sentence_fits("Yes", Result("positive"), "are they negatively correlated?")
+
+
 def test_plain_talk_states_no_figure_and_an_estimate_no_position_past_the_end():
     assert opening_fits("Hello there.", "", "hi") and not opening_fits("It was 12", "", "hi")
     assert estimate_fits("near point 71", 72) and not estimate_fits("near point 72", 72)

@@ -143,6 +143,10 @@ def test_blank_cells_and_absent_rows_are_told_apart(measurer):
     assert run("mean void") == "Not in this data: void is empty."
 
 
+def test_two_points_have_a_direction(measurer):
+    assert "is decreasing" in measurer(x=[3, 1])("trend")
+
+
 def test_without_times_answers_are_in_positions(measurer):
     run = measurer(start=None, x=SALES)
     assert "1 at position 5" in run("min")

@@ -112,7 +112,7 @@ class View:
         low, high = np.percentile(values, (1, 99)) if len(values) > 50 else (values.min(), values.max())
         clipped, x = values.clip(low, high) - values.mean(), np.linspace(-0.5, 0.5, len(values))
         rise = float(x @ clipped / (x @ x))
-        if abs(rise) <= max(0.9, 7 / np.sqrt(len(values) + 10)) * clipped.std() or low == high:
+        if abs(rise) <= np.clip(7 / np.sqrt(len(values) + 10), 0.9, 1.8) * clipped.std() or low == high:
             return "steady"
         return "increasing" if rise > 0 else "decreasing"
 

@@ -14,6 +14,13 @@ from chatts_mm.model.transcript import CALL
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _POSITION = re.compile(r"(?:point|position) (\d+)")
 _MAX_VALUES = 8
+_SHORT = 120
+ASKS_THE_OPPOSITE = re.compile(
+    r"\b(complete|unique|evenly|regular|clean|smooth|stable|steady|continuous|fine|ok|okay|normal|healthy|monoton\w*"
+    r"|independent|unrelated|uncorrelated|opposite|invers\w+|negative\w*|filled|populated|always|only|every|all|random)\b",
+    re.I,
+)
+"""To such a question a finding's Yes or No could mean the reverse, as with "no gaps" for "is it complete?"."""
 _OPENINGS = {"yes": "Yes", "no": "No", "absent": "No"}
 _CONTRADICTIONS = {
     "found": "^No",
@@ -103,6 +110,9 @@ def sentence_fits(text: str, result: Result, question: str) -> bool:
     if after or line[: len(opening)] != opening[: None if newline else len(line)] or (newline and not line):
         return False
     if result.verdict in _CONTRADICTIONS and re.search(_CONTRADICTIONS[result.verdict], line):
+        return False
+    # A long message holds such words by chance, and may ask for a format that starts with "No".
+    if not opening and line in ("Yes", "No") and len(question) < _SHORT and ASKS_THE_OPPOSITE.search(question):
         return False
     if newline and result.rows and result.verdict != "no" and "[" not in line:
         return False  # the findings must be shown
