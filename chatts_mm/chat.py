@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
+from itertools import chain
 
 from chatts_mm.answer import Answer
 from chatts_mm.errors import InputError
@@ -57,11 +58,11 @@ class Chat:
         answer, history = Answer(self.data), self._turns
         items = numbered_questions(message)
         for number, question in enumerate(items or [message.strip()], start=1):
-            turn, pieces = Turn(question), [f"{'' if number == 1 else chr(10)}{number}. "] * bool(items)
-            for part in (pieces, self._reply(history, turn, answer)):
-                for piece in filter(None, part):
-                    answer.text += piece
-                    yield piece
+            turn = Turn(question)
+            label = "" if not items else "1. " if number == 1 else f"\n{number}. "
+            for piece in filter(None, chain([label], self._reply(history, turn, answer))):
+                answer.text += piece
+                yield piece
         self._turns = [*history, turn]
         self.answers.append(answer)
 

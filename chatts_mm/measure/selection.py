@@ -86,9 +86,10 @@ class Request:
 
     def _likeliest(self) -> list[Series]:
         """The series last talked about, the file's main one, or all of them."""
-        main = self.names.resolve("value")
-        if self.memory.series or main.status == "match":
-            return self.memory.series or list(main.series)
+        if self.memory.series:
+            return self.memory.series
+        if (main := self.names.resolve("value")).status == "match":
+            return list(main.series)
         if self.call.op in _COMPARES_LEVELS and not self._alike(list(self.data)):
             raise _which(list(self.data))
         return list(self.data)

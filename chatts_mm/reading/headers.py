@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from chatts_mm.accents import without_accents
 from chatts_mm.units import is_unit
 
 
@@ -50,7 +51,7 @@ _BRACKETED = re.compile(r"[(\[]\s*(?:in\s+)?([^()\[\]]{1,24}?)\s*[)\]]")
 
 def fold(text: str) -> str:
     """Lower case, without accents."""
-    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
+    return without_accents(text.casefold())
 
 
 @lru_cache(maxsize=4096)

@@ -1,12 +1,13 @@
 """Splits names into words, and reads the words as the concepts of glossary.tsv."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, lru_cache
 from importlib.resources import files
+
+from chatts_mm.accents import without_accents
 
 Words = tuple[str, ...]
 
@@ -55,16 +56,9 @@ class Term:
     known: bool
 
 
-def fold(text: str) -> str:
-    """The text without accents."""
-    if text.isascii():
-        return text
-    return "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
-
-
 def split_words(text: str) -> Words:
     """Lower-case words and numbers, parted at punctuation, capitals and digits."""
-    spaced = _CAMEL.sub(" ", _POSSESSIVE.sub("", fold(text))).casefold()
+    spaced = _CAMEL.sub(" ", _POSSESSIVE.sub("", without_accents(text))).casefold()
     words = _WORD.findall(_ORDINAL.sub("", spaced))
     return tuple((word.lstrip("0") or "0") if word.isdecimal() else word for word in words)
 
@@ -134,7 +128,7 @@ def implied_by(concepts: Iterable[str]) -> set[str]:
 
 def unit_concept(unit: str) -> str | None:
     """The concept for a unit as a header writes it, such as "°C" or "g/m**3"."""
-    return glossary().units.get(re.sub(r"[^a-z0-9/]", "", fold(unit).lower()))
+    return glossary().units.get(re.sub(r"[^a-z0-9/]", "", without_accents(unit).lower()))
 
 
 def read_terms(words: Sequence[str]) -> list[Term]:
