@@ -1,0 +1,57 @@
+"""The words in which the model restates a request to generate or edit: clauses, in order, each a key and a value."""
+
+from dataclasses import dataclass
+
+LEGS = ("rise", "fall", "flat")
+EVENTS = ("spike", "dip", "bump", "sag", "jump", "drop", "plateau", "outage", "burst", "stuck", "surge", "crash")
+TEXTURES = ("walk", "counts", "sparse")
+RELATIONS = ("together", "opposite", "lagging", "leading", "independent")
+BENDS = ("linear", "accelerating", "slowing", "sigmoid", "stepped")
+WAVES = ("sine", "square", "triangle", "sawtooth", "pulse")
+PLACES = ("start", "early", "middle", "late", "end")
+RHYTHMS = ("hourly", "daily", "weekly", "monthly", "yearly")
+PARTS = ("spike", "dip", "outliers", "jump", "trend", "cycle", "noise", "gaps")
+MODIFIERS = ("at", "until", "for", "from", "to", "by", "times", "every")
+"""These qualify the clause before them."""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """What may follow a key: some of its own `words`, words `copied` from the user, or nothing if it may be `bare`."""
+
+    words: tuple[str, ...] = ()
+    copied: bool = False
+    bare: bool = False
+
+
+_COPIED, _BARE = Slot(copied=True), Slot(bare=True)
+_SHARED = {
+    **dict.fromkeys(("rise", "fall"), Slot((*BENDS, "slight", "steep"), bare=True)),
+    "flat": _BARE,
+    **dict.fromkeys(EVENTS, Slot(("small", "big"), bare=True)),
+    "cycle": Slot((*WAVES, "small", "big", "growing", "fading", "none"), bare=True),
+    "noise": Slot(("none", "low", "high", "growing", "fading"), bare=True),
+    **dict.fromkeys(("at", "until"), Slot(PLACES, copied=True)),
+    "times": Slot(("few", "many"), copied=True),
+    "every": Slot(RHYTHMS, copied=True),
+    **dict.fromkeys(("for", "from", "to", "by", "min", "max"), _COPIED),
+}
+CLAUSES: dict[str, dict[str, Slot]] = {
+    "generate": {
+        **_SHARED,
+        **dict.fromkeys((*TEXTURES, *RELATIONS), _BARE),
+        **dict.fromkeys(("length", "count", "begin", "level", "value"), _COPIED),
+        "step": Slot(RHYTHMS, copied=True),
+        "variables": Slot(("2",), copied=True),
+        **dict.fromkeys(("next", "like"), Slot(copied=True, bare=True)),
+        "again": _BARE,
+    },
+    "edit": {
+        **_SHARED,
+        **dict.fromkeys(("remove", "more", "less"), Slot(PARTS)),
+        **dict.fromkeys(("earlier", "later"), Slot(PARTS, bare=True)),
+        "move": Slot(PARTS),
+        **dict.fromkeys(("scale", "set"), _COPIED),
+        **dict.fromkeys(("raise", "lower", "flip", "reverse", "blank", "vary"), _BARE),
+    },
+}
