@@ -1,0 +1,1 @@
+"""Suites for generating and editing series from text."""
