@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 
 from chatts_mm.attributes import Attributes
-from chatts_mm.data_gen.catalogue import draw_metrics
 from chatts_mm.data_gen.dialogue import Dialogue
-from chatts_mm.data_gen.dice import Dice
 from chatts_mm.data_gen.generator import Sample, Wish, draw_series
 from chatts_mm.data_gen.groups import Group, local_group, shape_group
 from chatts_mm.data_gen.phrasings import SERIES, Phrasing, is_held_out, phrasings, table
+from chatts_mm.dice import Dice
 from chatts_mm.encoders.taxonomy import EVENTS
+from chatts_mm.generation.catalogue import draw_metrics
 from chatts_mm.measure.grammar import parse_call
 from chatts_mm.measure.printing import number
 from chatts_mm.measure.result import Result

@@ -7,10 +7,10 @@ from functools import cache
 from itertools import accumulate
 
 from chatts_mm.data_gen.dialogue import Dialogue
-from chatts_mm.data_gen.dice import Dice
 from chatts_mm.data_gen.files import File, draw_file
 from chatts_mm.data_gen.phrasings import SERIES, Phrasing, phrasings, small_talk, table
 from chatts_mm.data_gen.wording import calls_of, fill, typed
+from chatts_mm.dice import Dice
 from chatts_mm.measure.conditions import has_condition
 from chatts_mm.measure.grammar import ALL, Call
 from chatts_mm.measure.runtime import Runtime
@@ -19,7 +19,6 @@ from chatts_mm.model.transcript import PLACEHOLDER, Step, Turn
 from chatts_mm.series import SeriesSet
 
 _PRESENTING = ("{name}: {series}", '"{name}" is {series}', "{name} {series}", "{name} = {series}", "{series}")
-_ROUTES = ("generate", "edit", "forecast")
 _ASKS_YES_OR_NO = re.compile(r"(^|[.?!,:] )(is|are|do|does|did|was|were|has|have|any|anything)\b(?!.*\bor\b)", re.I)
 _FOLLOWED_UP = ("max", "min", "mean", "total", "value", "count", "ever", "first", "share", "trend", "events", "growth")
 
@@ -37,12 +36,12 @@ def sentence(op: str, verdict: str, question: str) -> str:
 
 
 def _emphasis(phrasing: Phrasing) -> float:
-    """Rules, comparisons and follow-ups have the most to get right, and routes the least."""
+    """Rules, comparisons and follow-ups have the most to get right, and forecasts the least."""
     keys = Counter(key for key, _ in phrasing.pieces)
     if phrasing.op in ("~", "~value") or keys["unit"] or keys["for"] or keys["time"] > 1:
         return 2.0
     compares = keys[SERIES] > 1 or keys[ALL]
-    return 0.5 if phrasing.op in _ROUTES else 1.4 if phrasing.op == "ever" or compares else 1.0
+    return 0.5 if phrasing.op == "forecast" else 1.4 if phrasing.op == "ever" or compares else 1.0
 
 
 class _Pool:
@@ -64,6 +63,8 @@ def _pool(kind: str, held_out: bool = False) -> _Pool:
             "follow-up" if phrasing.op.startswith("~") else "difference" if phrasing.op == "difference" else "opening"
         )
 
+    if kind == "near":
+        return _Pool([phrasing for phrasing in phrasings(held_out) if phrasing.topic.startswith("near_")])
     if kind == "followed":
         return _Pool([p for p in phrasings(held_out) if p.op in _FOLLOWED_UP and " + " not in p.header])
     return _Pool([phrasing for phrasing in phrasings(held_out) if kind_of(phrasing) == kind])
@@ -162,12 +163,16 @@ def follow_ups(dice: Dice, answered: float = 1.0, length: int | None = None) -> 
     return dialogue
 
 
-def without_file(dice: Dice, answered: float = 1.0) -> Dialogue:
-    """Small talk, requests to generate, and questions that need a file."""
+def plain_question(dice: Dice, file: File, answered: bool = False) -> Turn:
+    """A question, often one that could be mistaken for a request to generate or edit."""
+    phrasing = _pool("near" if dice.chance(0.6) else "opening").draw(dice)
+    return _Thread(dice, file, file.dialogue.runtime()).then(phrasing, answered).turns[0]
+
+
+def without_file(dice: Dice) -> Dialogue:
+    """Small talk, and questions that need a file."""
     dialogue = Dialogue(SeriesSet(()), [], measuring=True)
     start = _Thread(dice, draw_file(dice, []), dialogue.runtime())
-    generating = [phrasing for phrasing in phrasings() if phrasing.op == "generate"]
     dialogue.threads = [[Turn(message, [Step(text=reply)])] for message, reply in dice.sample(small_talk(), 2)]
-    dialogue.threads.append(start.then(dice.choice(generating), dice.chance(answered)).turns)
     dialogue.threads.append(start.then(_pool("opening").draw(dice), answered=True).turns)
     return dialogue

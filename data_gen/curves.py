@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from chatts_mm.attributes import Season
-from chatts_mm.data_gen.dice import Dice
+from chatts_mm.dice import Dice
 from chatts_mm.series import Floats
 
 MIN_SEASONAL_LENGTH = 24

@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from chatts_mm.data_gen.curves import ramp
-from chatts_mm.data_gen.dice import Dice
+from chatts_mm.dice import Dice
 from chatts_mm.encoders.taxonomy import EVENTS, direction, lasting
 from chatts_mm.series import Floats
 

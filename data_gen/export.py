@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from chatts_mm.data_gen import alignment, conversations
-from chatts_mm.data_gen.catalogue import draw_metrics
 from chatts_mm.data_gen.dialogue import Dialogue
-from chatts_mm.data_gen.dice import Dice
-from chatts_mm.data_gen.generator import MAX_LENGTH, MIN_LENGTH, draw_length, draw_series
+from chatts_mm.data_gen.generator import MAX_LENGTH, MIN_LENGTH, Wish, draw_length, draw_series
+from chatts_mm.dice import Dice
 from chatts_mm.errors import InputError
+from chatts_mm.generation.catalogue import draw_metrics
 from chatts_mm.series import Floats
 
 FORMAT_VERSION = 1
@@ -29,7 +29,7 @@ def _listed(values: Floats) -> list[float | None]:
 
 def _series(dice: Dice, length: int) -> Record:
     (metric,) = draw_metrics(dice, 1)
-    sample = draw_series(dice, length, metric.wish(dice))
+    sample = draw_series(dice, length, Wish.like(metric, dice))
     return {
         "version": FORMAT_VERSION,
         "name": metric.name,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from chatts_mm.data_gen.catalogue import draw_metrics
 from chatts_mm.data_gen.dialogue import Dialogue
-from chatts_mm.data_gen.dice import Dice
-from chatts_mm.data_gen.generator import draw_series
+from chatts_mm.data_gen.generator import Wish, draw_series
+from chatts_mm.dice import Dice
+from chatts_mm.generation.catalogue import draw_metrics
 from chatts_mm.series import Series, SeriesSet
 
 _STEPS = {"30s": 1, "5min": 2, "15min": 2, "h": 5, "6h": 1, "D": 6, "B": 2, "W": 1, "MS": 3, "YS": 1}
@@ -70,7 +70,7 @@ def draw_file(dice: Dice, wanted: list[str], length: int | None = None, count: i
             name = dice.choice(("value", "y", "Value", "state", metric.column))
         elif metric.unit and dice.chance(0.15):
             name += f" ({metric.unit})"
-        sample = draw_series(dice, length, metric.wish(dice))
+        sample = draw_series(dice, length, Wish.like(metric, dice))
         if series and dice.chance(0.3):  # related to the first column
             first = next(iter(series.values())).values
             sample.values = sample.values * 0.1 + dice.sign() * np.roll(first, dice.choice((0, 0, 3)))

@@ -7,10 +7,11 @@ import numpy as np
 
 from chatts_mm.attributes import Attributes, Event, Noise, Season, Trend
 from chatts_mm.data_gen.curves import MIN_SEASONAL_LENGTH, draw_season, draw_trend, draw_wave
-from chatts_mm.data_gen.dice import Dice
 from chatts_mm.data_gen.events import draw_kind, draw_shape
 from chatts_mm.data_gen.textures import TEXTURES, draw_noise, punch_gaps, record
+from chatts_mm.dice import Dice
 from chatts_mm.encoders.taxonomy import NOISES, SEASONS, TRENDS, lasting
+from chatts_mm.generation.catalogue import Metric
 from chatts_mm.series import Floats
 
 MIN_LENGTH, MAX_LENGTH = 8, 4096
@@ -39,6 +40,10 @@ class Wish:
     gaps: bool | None = None
     balance: float = 0.0
     """The chance that an event's type is drawn uniformly rather than as in the paper."""
+
+    @classmethod
+    def like(cls, metric: Metric, dice: Dice) -> "Wish":
+        return cls(texture=metric.texture, seasonal=metric.seasonal and dice.chance(0.7), bounds=metric.bounds)
 
 
 def draw_length(dice: Dice) -> int:

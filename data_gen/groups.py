@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from chatts_mm.data_gen.curves import draw_trend
-from chatts_mm.data_gen.dice import Dice
 from chatts_mm.data_gen.generator import Sample, Wish, draw_series
+from chatts_mm.dice import Dice
 
 
 @dataclass

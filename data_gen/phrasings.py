@@ -25,6 +25,8 @@ Piece = tuple[str | None, str]
 class Phrasing:
     header: str
     pieces: tuple[Piece, ...]
+    topic: str = ""
+    """The name of its file."""
 
     @property
     def text(self) -> str:
@@ -57,7 +59,7 @@ def phrasings(held_out: bool = False) -> tuple[Phrasing, ...]:
             if line.startswith("# "):
                 header = line[2:].strip()
             elif is_held_out(line) == held_out:
-                found.append(Phrasing(header, _pieces(line)))
+                found.append(Phrasing(header, _pieces(line), path.stem))
     return tuple(found)
 
 

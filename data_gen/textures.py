@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.signal import lfilter
 
-from chatts_mm.data_gen.dice import Dice
+from chatts_mm.dice import Dice
 from chatts_mm.series import Floats
 
 TEXTURES = ("smooth", "noisy", "correlated", "heavy", "count", "sparse", "quantised", "clipped", "walk", "counter")

@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from chatts_mm.data_gen.dice import Dice
 from chatts_mm.data_gen.files import File
 from chatts_mm.data_gen.period_phrases import period_phrase
 from chatts_mm.data_gen.phrasings import SERIES, Phrasing, Piece, phrasings
+from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import ALL, COMPARISONS, KEYS, Call, parse_call
 from chatts_mm.measure.printing import number
 
@@ -58,7 +58,7 @@ def fill(dice: Dice, phrasing: Phrasing, file: File, grounded: bool) -> list[Pie
     free = [i for i in dice.sample(range(len(data)), len(data)) if i not in {known.get(words) for _, words in pieces}]
     column = data[next((known[words] for _, words in pieces if words in known), free[-1] if free else 0)]
     for i, (key, words) in enumerate(pieces):
-        if key in _NAMES and words not in known and phrasing.op != "generate" and not _ADJECTIVE.fullmatch(words):
+        if key in _NAMES and words not in known and not _ADJECTIVE.fullmatch(words):
             if free and dice.chance(0.93 if grounded else 0.4):
                 words = dice.choice(file.spoken[free.pop()])
             elif dice.chance(0.15):

@@ -25,18 +25,24 @@ class SentenceEncoder:
         """One row for each text."""
         _, network = self._loaded
         vectors = np.empty((len(texts), network.config.hidden_size), dtype=np.float32)
-        for start in range(0, len(texts), BATCH_SIZE):
-            vectors[start : start + BATCH_SIZE] = self._encode(texts[start : start + BATCH_SIZE])
+        for row, tokens in zip(vectors, self.tokens(texts), strict=True):
+            row[:] = tokens.sum(0)
+            row /= np.linalg.norm(row)
         return vectors
 
-    def _encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def tokens(self, texts: Sequence[str]) -> list[NDArray[np.float32]]:
+        """(tokens, width) for each text."""
         import torch
 
         tokenizer, network = self._loaded
-        batch = tokenizer(list(texts), padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
-        with torch.inference_mode():
-            summed = (network(**batch).last_hidden_state * batch["attention_mask"].unsqueeze(-1)).sum(dim=1)
-            return torch.nn.functional.normalize(summed.float(), dim=-1).numpy()
+        found: list[NDArray[np.float32]] = []
+        for start in range(0, len(texts), BATCH_SIZE):
+            some = list(texts[start : start + BATCH_SIZE])
+            batch = tokenizer(some, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
+            with torch.inference_mode(), torch.autocast("cpu", enabled=False):
+                states = network(**batch).last_hidden_state.numpy()
+            found += [row[:count] for row, count in zip(states, batch["attention_mask"].sum(1), strict=True)]
+        return found
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:

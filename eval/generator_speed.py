@@ -2,7 +2,7 @@
 
 import time
 
-from chatts_mm.data_gen.dice import Dice
+from chatts_mm.dice import Dice
 from chatts_mm.data_gen.generator import draw_series
 from chatts_mm.eval.report import Report
 

@@ -2,7 +2,7 @@
 
 from chatts_mm.assistant import Assistant
 from chatts_mm.data_gen.conversations import questions
-from chatts_mm.data_gen.dice import Dice
+from chatts_mm.dice import Dice
 from chatts_mm.eval.report import Report, mean, progress
 
 

@@ -6,12 +6,12 @@ import pytest
 
 from chatts_mm import InputError
 from chatts_mm.data_gen import export
-from chatts_mm.data_gen.catalogue import metrics
-from chatts_mm.data_gen.dice import Dice
 from chatts_mm.data_gen.generator import Wish, draw_series
 from chatts_mm.data_gen.groups import local_group, shape_group
 from chatts_mm.data_gen.textures import TEXTURES
+from chatts_mm.dice import Dice
 from chatts_mm.encoders.taxonomy import EVENTS, direction, lasting
+from chatts_mm.generation.catalogue import metrics
 
 
 def clean(dice, length=256, **wish):
@@ -73,7 +73,7 @@ def test_the_catalogue_has_500_metrics_whose_series_stay_in_range():
     assert len({metric.name for metric in metrics()}) >= 500
     dice = Dice(4)
     for metric in metrics():
-        values, (low, high) = draw_series(dice, 64, metric.wish(dice)).values, metric.bounds
+        values, (low, high) = draw_series(dice, 64, Wish.like(metric, dice)).values, metric.bounds
         slack = 0.5 + 1e-9 * abs(high)  # counts are rounded
         assert low - slack <= np.nanmin(values) <= np.nanmax(values) <= high + slack
 

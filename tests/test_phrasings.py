@@ -1,7 +1,7 @@
 from chatts_mm.data_gen import conversations
-from chatts_mm.data_gen.dice import Dice
 from chatts_mm.data_gen.phrasings import phrasings
 from chatts_mm.data_gen.wording import calls_of
+from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import KEYS, parse_call
 from chatts_mm.model.constraints import call_fits, sentence_fits
 

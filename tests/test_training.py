@@ -5,7 +5,7 @@ import torch
 from safetensors.torch import load_file
 
 from chatts_mm import Assistant, InputError
-from chatts_mm.data_gen.dice import Dice
+from chatts_mm.dice import Dice
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.train.align import Objective

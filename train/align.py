@@ -8,7 +8,7 @@ from peft import LoraConfig, get_peft_model
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from chatts_mm.data_gen.dice import Dice
+from chatts_mm.dice import Dice
 from chatts_mm.encoders.overview import Patches
 from chatts_mm.errors import InputError
 from chatts_mm.model.modeling import ChatTSForCausalLM

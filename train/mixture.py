@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from chatts_mm.data_gen import alignment, conversations
+from chatts_mm.data_gen import alignment, conversations, routing
 from chatts_mm.data_gen.dialogue import Dialogue
-from chatts_mm.data_gen.dice import Dice
+from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import parse_call
 
 _ANSWERED = 0.38
@@ -29,7 +29,7 @@ def _balanced(dice: Dice, dialogue: Dialogue) -> Dialogue:
             continue
         call = parse_call(step.call)
         op, own = call.op, conversations.sentences_of(call.op)
-        if call.get("time") and op not in ("edit", "cause") and dice.chance(0.15):
+        if call.get("time") and op != "cause" and dice.chance(0.15):
             step.verdict = "absent period"
         elif step.verdict in _COMMON_VERDICTS and dice.chance(0.65):
             step.verdict = None
@@ -43,7 +43,10 @@ SETS: dict[str, Callable[[Dice], Dialogue]] = {
     "questions": lambda dice: _balanced(dice, conversations.questions(dice, answered=_ANSWERED)),
     "inline": lambda dice: conversations.inline_questions(dice, answered=_ANSWERED / 2),
     "follow-ups": lambda dice: conversations.follow_ups(dice, answered=_ANSWERED / 3),
-    "no-file": lambda dice: conversations.without_file(dice, answered=_ANSWERED),
+    "no-file": conversations.without_file,
+    "generate": lambda dice: routing.generating(dice, answered=_ANSWERED / 10),
+    "edit": lambda dice: routing.editing(dice, answered=_ANSWERED / 3),
+    "generated": lambda dice: routing.after_generating(dice, answered=_ANSWERED / 5),
     "uts": lambda dice: alignment.uts(dice, _length(dice), inline=dice.chance(0.6)),
     "numerical": lambda dice: alignment.numerical(dice, _length(dice), inline=dice.chance(0.5)),
     "ift": lambda dice: alignment.instruction_following(dice, _length(dice), measuring=dice.chance(0.6)),

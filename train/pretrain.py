@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from chatts_mm.data_gen.dice import Dice
 from chatts_mm.data_gen.generator import MAX_LENGTH, MIN_LENGTH, Wish, draw_series
+from chatts_mm.dice import Dice
 from chatts_mm.encoders.normalise import point_features
 from chatts_mm.encoders.patch_encoder import PatchEncoder
 from chatts_mm.encoders.taxonomy import EVENTS, NOISES, SEASONS, TRENDS

@@ -36,10 +36,23 @@ class AlignStage(Stage):
 
 
 @dataclass(frozen=True)
+class DecoderStage(Stage):
+    batch_points: int = 16384
+    composed: int = 10000
+    """How many composed requests join those of the bank."""
+    captions: str | None = None
+    """A JSONL file of captioned series, to learn in place of the generator's."""
+    shape: dict[str, int] | None = None
+    """Fields of `DecoderConfig` for a new decoder. Without it, training continues from that of `start`."""
+
+
+@dataclass(frozen=True)
 class Recipe:
-    backbone: str
     encoder: EncoderStage
     align: AlignStage
+    backbone: str | None = None
+    """Needed unless there is a `start`."""
+    decoder: DecoderStage = DecoderStage()
     seed: int = 0
     start: str | None = None
     """A checkpoint to continue from: "bundled", a folder or a hub name."""
@@ -53,7 +66,10 @@ def load_recipe(name: str) -> Recipe:
         raise InputError(f"There is no recipe {name!r}. Give a TOML file or one of: {', '.join(packaged)}.")
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8"))
-        stages = EncoderStage(**table.pop("encoder", {})), AlignStage(**table.pop("align", {}))
-        return Recipe(encoder=stages[0], align=stages[1], **table)
+        stages = {"encoder": EncoderStage, "align": AlignStage, "decoder": DecoderStage}
+        recipe = Recipe(**table | {name: stage(**table.get(name, {})) for name, stage in stages.items()})
+        if not (recipe.backbone or recipe.start):
+            raise ValueError("it needs a backbone or a start")
+        return recipe
     except (TypeError, ValueError) as error:
         raise InputError(f"{path} is not a valid recipe: {error}") from error

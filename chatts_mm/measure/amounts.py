@@ -25,13 +25,15 @@ _SCALES = {
 }
 _IDIOMS = {
     r"(\d+) and a half": r"\1.5",
+    r"half 12": "6",
     r"(\d+) point (\d+)": r"\1.\2",
     r"(\d+)[ -]quarters": r"\1/4",
     r"(\d+)[ -]thirds": r"\1/3",
     r"(?:a|1)[ -]#(\d+)(?= of|$)": r"1/\1",
     r"(?:a |1[ -])?half(?: of)?(?: an?)?": "0.5",
     r"(?:a|1)[ -]quarter(?: of an?)?": "0.25",
-    r"(?:a )?couple(?: of)?": "2",
+    r"(?:a )?(?:couple|pair)(?: of)?|twin": "2",
+    r"(?:a )?trio(?: of)?": "3",
     r"once|(?:a )?single": "1",
     r"twice|double": "2 times",
     r"thrice|triple": "3 times",
@@ -69,6 +71,7 @@ _SECONDS = {
         (91 * 86400, "quarter quarterly"),
         (365 * 86400, "y yr year yearly annual"),
         (3652 * 86400, "decade"),
+        (36524 * 86400, "century"),
     )
     for word in words.split()
 }
@@ -129,6 +132,12 @@ def _scaled(value: float, rest: str) -> tuple[float, str]:
 def parse_number(words: str) -> float:
     """The one number in the words: "1,200", "2.5 million", "minus five", "p99". Units are ignored."""
     return _scaled(*_split(words))[0]
+
+
+def unit_of(words: str) -> str | None:
+    """The unit or currency that an amount is given in, as it is written: "ms" for "200 ms"."""
+    rest = _scaled(*_split(words))[1]
+    return _currency(words) or ("%" if re.match(_PERCENT, rest.lower()) else rest if is_unit(rest) else None)
 
 
 def _own_level(text: str, values: Floats) -> tuple[float, str] | None:

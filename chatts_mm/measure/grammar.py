@@ -6,6 +6,7 @@ Values are the user's own words, which the runtime resolves, or one of a few fix
 from dataclasses import dataclass, field
 
 from chatts_mm.errors import InputError
+from chatts_mm.measure.vocabulary import CLAUSES
 
 ALL = "*"
 COMPARISONS = ("above", "below", "least", "most", "equal")
@@ -42,24 +43,11 @@ KEYS: dict[str, tuple[str, ...]] = {
     **_taking(("like", *_DERIVED, "top", "pick", "near"), "correlate similar lag order together alike cluster"),
     **_taking(_SCOPE, "gaps missing duplicates empty constant interval coverage columns resets cause"),
     "difference": (),
-    "generate": (
-        "like",
-        "length",
-        "count",
-        "variables",
-        "step",
-        "period",
-        "level",
-        "low",
-        "high",
-        "scenario",
-        *_ANCHORS,
-    ),
-    "edit": ("time", "scenario"),
+    **{route: tuple(slots) for route, slots in CLAUSES.items()},
     "forecast": ("horizon", "above", "below", "scenario", *_ANCHORS),
     "detect": (*_SCOPE, "top"),
 }
-"""Each operation's keys, in the order in which they are written. A route's scenario is the whole message by default."""
+"""Each operation's keys, in the order in which they are written. A forecast's scenario is by default the message."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +55,8 @@ class Call:
     op: str
     series: tuple[str, ...] = ()
     arguments: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    clauses: tuple[tuple[str, str], ...] = ()
+    """In place of arguments, for the routes whose keys repeat and whose order matters."""
 
     def get(self, key: str) -> str | None:
         """The key's first value."""
@@ -77,6 +67,7 @@ class Call:
 
     def __str__(self) -> str:
         parts = [f"{key} {'; '.join(self.all(key))}" for key in KEYS[self.op] if self.all(key)]
+        parts += [f"{key} {value}".strip() for key, value in self.clauses]
         return "|".join([f"{self.op} {'; '.join(self.series)}".strip(), *parts])
 
 
@@ -89,10 +80,12 @@ def parse_call(text: str) -> Call:
     (op, series), *parts = (_split(part) for part in text.split("|"))
     if op not in KEYS:
         raise InputError(f"There is no operation {op!r}.")
+    if unknown := [key for key, _ in parts if key not in KEYS[op]]:
+        raise InputError(f"The operation {op!r} takes no {unknown[0]!r}.")
+    if op in CLAUSES:
+        return Call(op, series, clauses=tuple((key, " ".join(values)) for key, values in parts))
     arguments: dict[str, tuple[str, ...]] = {}
     for key, values in parts:
-        if key not in KEYS[op]:
-            raise InputError(f"The operation {op!r} takes no {key!r}.")
         if not values or (key in CHOICES and not set(values) <= set(CHOICES[key])):
             raise InputError(f"{';'.join(values)!r} is not a value for {key!r}.")
         arguments[key] = arguments.get(key, ()) + values

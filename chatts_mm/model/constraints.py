@@ -8,12 +8,14 @@ from collections.abc import Iterable
 
 from chatts_mm.measure.grammar import ALL, CHOICES, KEYS
 from chatts_mm.measure.result import Result
+from chatts_mm.measure.vocabulary import CLAUSES, Slot
 from chatts_mm.model.references import FIELD
 from chatts_mm.model.transcript import CALL
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _POSITION = re.compile(r"(?:point|position) (\d+)")
 _MAX_VALUES = 8
+_MAX_CLAUSES = 32
 _SHORT = 120
 ASKS_THE_OPPOSITE = re.compile(
     r"\b(complete|unique|evenly|regular|clean|smooth|stable|steady|continuous|fine|ok|okay|normal|healthy|monoton\w*"
@@ -69,6 +71,13 @@ def _values_fit(text: str, key: str | None, source: str, whole: bool) -> bool:
     return len(values) <= _MAX_VALUES
 
 
+def _clause_fits(text: str, slot: Slot, source: str, whole: bool) -> bool:
+    if slot.copied:
+        return _among(text, slot.words, whole) or (";" not in text and _copied(text, source, whole))
+    *before, last = text.split(" ")
+    return set(before) <= set(slot.words) and _among(last, set(slot.words) - set(before), whole)
+
+
 def call_fits(text: str, source: str) -> bool:
     """Syntax only: a known operation and keys, with values copied from `source`, whether or not the file has them."""
     line, newline, after = text.partition("\n")
@@ -81,11 +90,15 @@ def call_fits(text: str, source: str) -> bool:
         word, space, values = part.partition(" ")
         if not _among(word, words, whole or bool(space)):
             return False
-        if not (_values_fit(values, word if i else None, source, whole) if space else not (i and whole)):
+        if i and (slot := CLAUSES.get(op, {}).get(word)):
+            fits = _clause_fits(values, slot, source, whole) if space else slot.bare or not whole
+        else:
+            fits = _values_fit(values, word if i else None, source, whole) if space else not (i and whole)
+        if not fits:
             return False
-        used += [word] * bool(i)
+        used += [word] * bool(i and op not in CLAUSES)
         words = [key for key in KEYS.get(op, ()) if key not in used]
-    return not after
+    return not after and len(parts) <= _MAX_CLAUSES
 
 
 def _figures_fit(text: str, question: str) -> bool:
@@ -101,6 +114,12 @@ def opening_fits(text: str, source: str, question: str) -> bool:
     if text.startswith(CALL):
         return call_fits(text[1:], source)
     return not text.startswith("\n") and not FIELD.search(text) and _figures_fit(text, question)
+
+
+def route_fits(text: str, route: str, source: str) -> bool:
+    """A call of this route and no other."""
+    opening = CALL + route
+    return text[: len(opening)] == opening[: len(text)] and (not text or call_fits(text[1:], source))
 
 
 def sentence_fits(text: str, result: Result, question: str) -> bool:

@@ -3,10 +3,13 @@
 from pathlib import Path
 
 import torch
+from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from transformers import AutoTokenizer
 from transformers.utils import logging
 
+from chatts_mm.diffusion.decoder import CONFIG_FILE, Decoder
+from chatts_mm.encoders.text import SentenceEncoder
 from chatts_mm.errors import InputError
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
@@ -16,6 +19,21 @@ BUNDLED = Path(__file__).parent.parent / "checkpoint"
 
 def checkpoint_path(name: str | Path | None) -> str:
     return str(BUNDLED if name in (None, "bundled") else name)
+
+
+def checkpoint_folder(name: str | Path | None) -> Path:
+    """On this machine; a hub name is fetched."""
+    path = checkpoint_path(name)
+    try:
+        return Path(path if Path(path).is_dir() else snapshot_download(path))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path!r} is neither a folder nor a checkpoint that the hub gives.") from error
+
+
+def load_decoder(name: str | Path | None, encoder: SentenceEncoder | None = None) -> Decoder:
+    """The checkpoint's decoder, or the bundled one if it has none: any decoder works with any language model."""
+    folder = checkpoint_folder(name)
+    return Decoder.load(folder if (folder / CONFIG_FILE).exists() else BUNDLED, encoder)
 
 
 def load(name: str | Path | None) -> tuple[ChatTSForCausalLM, ChatTSProcessor]:

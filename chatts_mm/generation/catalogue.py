@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from chatts_mm.data_gen.dice import Dice
-from chatts_mm.data_gen.generator import Wish
+from chatts_mm.dice import Dice
 
 
 @dataclass(frozen=True)
@@ -19,9 +18,6 @@ class Metric:
     bounds: tuple[float, float]
     texture: str
     seasonal: bool
-
-    def wish(self, dice: Dice) -> Wish:
-        return Wish(texture=self.texture, seasonal=self.seasonal and dice.chance(0.7), bounds=self.bounds)
 
 
 @cache
@@ -46,3 +42,16 @@ def draw_metrics(dice: Dice, count: int) -> list[Metric]:
     """Distinct metrics of one domain."""
     domain = dice.choice(metrics()).domain
     return dice.sample([metric for metric in metrics() if metric.domain == domain], count)
+
+
+@cache
+def _by_words() -> dict[str, Metric]:
+    return {words.lower(): metric for metric in metrics()[::-1] for words in (*metric.spoken, metric.name)}
+
+
+def metric_named(name: str) -> Metric | None:
+    """The metric that the name, or its longest run of words, is a way to say."""
+    words = name.lower().replace("_", " ").split()
+    runs = (words[i : i + size] for size in range(len(words), 0, -1) for i in range(len(words) - size, -1, -1))
+    forms = (form for run in map(" ".join, runs) for form in (run, run.removesuffix("s")))
+    return next((_by_words()[form] for form in forms if form in _by_words()), None)

@@ -1,4 +1,4 @@
-"""The generator's source of randomness."""
+"""A seeded source of randomness."""
 
 import math
 import random

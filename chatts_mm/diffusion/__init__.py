@@ -1,0 +1,1 @@
+"""The one diffusion decoder: VerbalTS, its sampler, and Anchor Blended Sampling."""
