@@ -2,15 +2,20 @@
 
 import json
 import sys
+from dataclasses import replace
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from chatts_mm.app.options import Measure, Model, Output
 from chatts_mm.app.output import replacing, show, show_json
 from chatts_mm.errors import InputError
+
+if TYPE_CHECKING:
+    from chatts_mm.eval.report import Report
 
 
 def data(
@@ -33,13 +38,18 @@ def data(
 
 
 def train(
-    recipe: Annotated[str, Argument(help="cpu, gpu, continue, or a TOML file.")],
+    recipe: Annotated[str, Argument(help="cpu, routes, decoder, continue, gpu, captions, or a TOML file.")],
+    data: Annotated[Path | None, Option(exists=True, dir_okay=False, help="Your captioned series, as JSONL.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="The run's folder; runs/RECIPE by default.")] = None,
 ) -> None:
     """Train a checkpoint. Run the same command again to resume."""
     from chatts_mm.train.recipe import load_recipe
 
     settings = load_recipe(recipe)
+    if data and not settings.decoder.steps:
+        raise InputError("--data is for a recipe that trains the decoder, such as captions.")
+    if data:
+        settings = replace(settings, decoder=replace(settings.decoder, captions=str(data)))
     from chatts_mm.train import run
 
     show(str(run.train(settings, output or Path("runs") / Path(recipe).stem)))
@@ -52,14 +62,20 @@ class Suite(StrEnum):
     seeing = "seeing"
     wording = "wording"
     generator = "generator"
+    generation = "generation"
 
 
 def evaluate(
     suite: Suite,
-    data: Annotated[Path | None, Option(exists=True, help="The suite's data, for the first three.")] = None,
+    data: Annotated[
+        Path | None, Option(exists=True, help="Data for the first three; ETTm1's folder for generation.")
+    ] = None,
     model: Model = None,
     measure: Measure = True,
     limit: Annotated[int | None, Option(min=1, help="Use this many items.")] = None,
+    section: Annotated[list[str] | None, Option(help="For generation: run only this section.")] = None,
+    part: Annotated[str, Option(help="For generation: the dev or test half of the requests, or all.")] = "test",
+    steps: Annotated[int, Option(min=1, help="For generation: the training budget of each benchmark model.")] = 1200,
     output: Output = None,
 ) -> None:
     """Run an evaluation suite and print its figures. --output also saves every prediction."""
@@ -67,6 +83,13 @@ def evaluate(
         raise InputError(f"The {suite} suite needs --data.")
     from chatts_mm.assistant import Assistant
     from chatts_mm.eval import alignment, changepoints, generator_speed, questions, seeing, wording
+
+    def generation() -> "Report":
+        if not find_spec("diffusers"):
+            raise InputError("This suite's baseline needs diffusers. Install chatts-mm[eval].")
+        from chatts_mm.eval.generation.suite import evaluate
+
+        return evaluate(model, section or (), data, part, steps, limit)
 
     path = data or Path()
     report = {
@@ -76,6 +99,7 @@ def evaluate(
         Suite.seeing: lambda: seeing.evaluate(Assistant.from_pretrained(model), limit),
         Suite.wording: lambda: wording.evaluate(Assistant.from_pretrained(model), limit),
         Suite.generator: lambda: generator_speed.evaluate(limit),
+        Suite.generation: generation,
     }[suite]()
     show_json(report.figures)
     if output:

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+File = Annotated[str, Argument(help="CSV, TSV, Excel, Parquet or JSON; - for standard input.")]
 Columns = Annotated[str | None, Option(help="Use only these series, separated by commas.", metavar="A,B")]
 DateOrder = Annotated[str | None, Option(help="dmy, mdy or ymd, for dates such as 01/02/2024.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, for numbers such as 1,234.")]

@@ -6,13 +6,14 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from chatts_mm.errors import InputError
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg")
 
 
 def show(text: str, end: str = "\n") -> None:
@@ -38,3 +39,9 @@ def replacing(path: Path) -> Iterator[Path]:
     with scratch as folder:
         yield Path(folder) / path.name
         os.replace(Path(folder) / path.name, path)
+
+
+def plot_file(path: Path) -> AbstractContextManager[Path]:
+    if path.suffix.lower() not in _PLOT_FORMATS:
+        raise InputError(f"A plot's name must end in one of: {', '.join(_PLOT_FORMATS)}.")
+    return replacing(path)

@@ -8,15 +8,17 @@ if TYPE_CHECKING:
     from chatts_mm.assistant import Assistant
     from chatts_mm.chat import Chat
     from chatts_mm.errors import InputError
+    from chatts_mm.generation.generated import Generated
     from chatts_mm.reading.read import read_series
     from chatts_mm.series import Series, SeriesSet
 
-__all__ = ["Answer", "Assistant", "Chat", "InputError", "Series", "SeriesSet", "read_series"]
+__all__ = ["Answer", "Assistant", "Chat", "Generated", "InputError", "Series", "SeriesSet", "read_series"]
 
 _MODULES = {
     "Answer": "answer",
     "Assistant": "assistant",
     "Chat": "chat",
+    "Generated": "generation.generated",
     "InputError": "errors",
     "Series": "series",
     "SeriesSet": "series",

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from chatts_mm.generation.generated import Generated
 from chatts_mm.measure.result import Evidence
 from chatts_mm.series import SeriesSet
 
@@ -17,17 +18,18 @@ class Answer:
     evidence: list[Evidence] = field(default_factory=list)
     calls: list[str] = field(default_factory=list)
     """What the model asked the runtime for, including what the data could not answer."""
-    series: None = None
-    """What was generated, edited or forecast in this turn. No route makes a series in this version."""
+    series: Generated | None = field(default=None, repr=False)
+    """What was generated or edited in this turn."""
 
     def __str__(self) -> str:
         return self.text
 
     def to_dict(self) -> dict[str, Any]:
-        return {"text": self.text, "evidence": [asdict(fact) for fact in self.evidence], "calls": self.calls}
+        said = {"text": self.text, "evidence": [asdict(fact) for fact in self.evidence], "calls": self.calls}
+        return said | ({"series": self.series.to_dict()} if self.series else {})
 
     def plot(self) -> "Figure":
-        """The series that the answer concerns, with the evidence marked."""
+        """The series that the answer concerns, with the evidence marked; or those that it made."""
         from chatts_mm.plotting import plot_evidence
 
-        return plot_evidence(self.data, self.evidence)
+        return self.series.plot() if self.series else plot_evidence(self.data, self.evidence)

@@ -6,30 +6,43 @@ from typing import Any, Self
 
 from chatts_mm.answer import Answer
 from chatts_mm.chat import Chat
+from chatts_mm.diffusion.decoder import Decoder
 from chatts_mm.encoders.text import SentenceEncoder
 from chatts_mm.errors import InputError
+from chatts_mm.generation.drawing import Method
+from chatts_mm.generation.generated import Generated
+from chatts_mm.generation.head import GenerationHead, Options
+from chatts_mm.generation.routes import routes
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.model.engine import LocalEngine, Sampling
-from chatts_mm.model.loading import load
+from chatts_mm.model.loading import load, load_decoder
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.perception import Perception
 from chatts_mm.reading.read import read_series
 from chatts_mm.series import SeriesSet
 
+_USUAL_COUNT = 8
+
 
 class Assistant:
-    """Answers questions about series. One assistant serves one thread at a time."""
+    """Answers questions about series, and generates and edits them. One assistant serves one thread at a time."""
 
-    def __init__(self, model: ChatTSForCausalLM, processor: ChatTSProcessor) -> None:
+    def __init__(self, model: ChatTSForCausalLM, processor: ChatTSProcessor, decoder: str | Path | None = None) -> None:
+        """`decoder` names the checkpoint whose diffusion decoder to use; by default the bundled one."""
         self.model, self.processor = model, processor
-        self._engine = LocalEngine(model, processor)
-        self._runtime_for = partial(Runtime, perceive=Perception(model.tower.encoder), embed=SentenceEncoder())
+        self._engine, embed = LocalEngine(model, processor), SentenceEncoder()
+        self._runtime_for = partial(Runtime, perceive=Perception(model.tower.encoder), embed=embed)
+        self._head = GenerationHead(partial(load_decoder, decoder, embed))
+
+    @property
+    def decoder(self) -> Decoder:
+        return self._head.decoder
 
     @classmethod
     def from_pretrained(cls, name: str | Path | None = None) -> Self:
         """The bundled checkpoint, or one in a folder or on the hub."""
-        return cls(*load(name))
+        return cls(*load(name), decoder=name)
 
     def chat(
         self, data: Any = None, *, measure: bool = True, temperature: float = 0.0, seed: int | None = None
@@ -44,7 +57,8 @@ class Assistant:
         sampling.generator.seed() if seed is None else sampling.generator.manual_seed(seed)
         series = SeriesSet(()) if data is None else read_series(data)
         unnamed = series.names == [f"series {i + 1}" for i in range(len(series))]
-        return Chat(self._engine, self._runtime_for, series, unnamed=unnamed, measure=measure, sampling=sampling)
+        runtime_for = partial(self._runtime_for, routes=routes(self._head, seed or 0))
+        return Chat(self._engine, runtime_for, series, unnamed=unnamed, measure=measure, sampling=sampling)
 
     def ask(
         self,
@@ -57,3 +71,27 @@ class Assistant:
     ) -> Answer:
         """One question, with no conversation kept."""
         return self.chat(data, measure=measure, temperature=temperature, seed=seed).send(question)
+
+    def generate(
+        self,
+        description: str = "",
+        length: int | None = None,
+        count: int | None = None,
+        seed: int = 0,
+        *,
+        like: Any = None,
+        method: Method = Method(),
+    ) -> Generated:
+        """New series from words, or with the character of the data `like`.
+
+        `length` and `count` override the description. If neither gives them, there are 8 samples of 256 points.
+        """
+        if not description.strip() and like is None:
+            raise InputError("Describe the series, or give data to imitate.")
+        request = self.chat(like).request("generate", description.strip() or "more data like this")
+        return self._head.generate(request, Options(length, count, seed, _USUAL_COUNT, like is not None, method))
+
+    def edit(self, data: Any, instruction: str, seed: int = 0, count: int = 1) -> Generated:
+        """All of the data's series: those that the instruction names are changed, or every one if it names none."""
+        request = self.chat(read_series(data)).request("edit", instruction)
+        return self._head.edit_among(request, Options(count=count, seed=seed))

@@ -1,6 +1,7 @@
 """A conversation: the loop between the model, which writes calls and sentences, and the runtime, which measures."""
 
 from collections.abc import Callable, Generator, Iterator
+from copy import copy
 from functools import partial
 from itertools import chain
 
@@ -9,6 +10,7 @@ from chatts_mm.errors import InputError
 from chatts_mm.measure.grammar import parse_call
 from chatts_mm.measure.result import Result
 from chatts_mm.measure.runtime import Runtime
+from chatts_mm.measure.selection import Request
 from chatts_mm.model import constraints
 from chatts_mm.model.engine import LocalEngine, Sampling
 from chatts_mm.model.processing import Prompt, check_placeholders
@@ -43,6 +45,12 @@ class Chat:
         self._unnamed, self._measure, self._sampling = unnamed, measure, sampling
         self._turns: list[Turn] = []
 
+    def __copy__(self) -> "Chat":
+        """The conversation so far, free to go another way."""
+        twin = object.__new__(Chat)
+        vars(twin).update(vars(self), answers=list(self.answers), _runtime=copy(self._runtime))
+        return twin
+
     @property
     def data(self) -> SeriesSet:
         return self._runtime.data
@@ -65,6 +73,13 @@ class Chat:
                 yield piece
         self._turns = [*history, turn]
         self.answers.append(answer)
+
+    def request(self, route: str, message: str) -> Request:
+        """The message as the model restates it, given that it asks for this route."""
+        self._accept(message)
+        question = message.strip()
+        *_, line = "", *self._line([], Turn(question), partial(constraints.route_fits, route=route, source=question))
+        return self._runtime.request(parse_call(_whole_clauses(line)[1:] or route), question)
 
     def _accept(self, message: str) -> None:
         if not message.strip():
@@ -103,7 +118,9 @@ class Chat:
         if not line.startswith(CALL):
             turn.steps.append(Step(text=line.strip()))
             return
-        while (yield from self._measured(history, turn, line[1:].strip(), answer)) and len(turn.steps) < _MAX_CALLS:
+        while (yield from self._measured(history, turn, _whole_clauses(line)[1:], answer)) and len(
+            turn.steps
+        ) < _MAX_CALLS:
             turn.steps.append(Step())  # keeps the turn open
             line = yield from _printed(
                 self._line(history, turn, partial(constraints.next_call_fits, source=source)), None
@@ -121,6 +138,7 @@ class Chat:
             result = Result("error", {"reason": str(error)})
         answer.calls.append(call)
         answer.evidence += result.evidence
+        answer.series, answer.data = result.series or answer.series, self.data
         step = Step(call, result.verdict)
         turn.steps.append(step)
         fits = partial(constraints.sentence_fits, result=result, question=turn.question)
@@ -128,6 +146,11 @@ class Chat:
         step.text = line.strip()
         yield "".join(f" {note}" for note in result.notes if note not in answer.text)
         return line.endswith("\n")
+
+
+def _whole_clauses(line: str) -> str:
+    """A call without the clause that the line's limit cut off, if it did."""
+    return (line if line.endswith("\n") or "|" not in line else line.rpartition("|")[0]).strip()
 
 
 def _printed(growing: Iterator[str], show: Callable[[str], str] | None) -> Generator[str, None, str]:

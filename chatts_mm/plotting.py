@@ -1,4 +1,4 @@
-"""Series with an answer's evidence marked on them."""
+"""Plots: series with an answer's evidence marked on them, and samples that were generated."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,21 +15,47 @@ from chatts_mm.series import Series, SeriesSet
 
 _MAX_PANELS = 6
 _MAX_CAPTIONS = 3
-_LINE, _MARK = "#2563eb", "#dc2626"
+_MAX_VARIABLES, _MAX_SAMPLES = 8, 6
+_LINE, _MARK, _BEFORE = "#2563eb", "#dc2626", "#9ca3af"
 
 
 def plot_evidence(data: SeriesSet, evidence: Sequence[Evidence]) -> Figure:
     if not len(data):
         raise InputError("There is no data to plot.")
     names = list(dict.fromkeys(fact.series for fact in evidence if fact.series in data) or data.names)[:_MAX_PANELS]
-    figure = Figure(figsize=(10, 0.6 + 2.6 * len(names)), layout="constrained")
-    for axes, name in zip(figure.subplots(len(names), squeeze=False)[:, 0], names, strict=True):
+    figure, panels = _figure(len(names))
+    for axes, name in zip(panels, names, strict=True):
         _panel(axes, data[name], [fact for fact in evidence if fact.series == name])
     return figure
 
 
+def plot_samples(samples: Sequence[Sequence[Series]], sources: Sequence[Series]) -> Figure:
+    """Of an edit, the variables that it changed."""
+    first = samples[0]
+    changed = [i for i, old in enumerate(sources) if not np.array_equal(old.values, first[i].values, equal_nan=True)]
+    shown = (changed or range(len(first)))[:_MAX_VARIABLES]
+    figure, panels = _figure(len(shown))
+    for axes, i in zip(panels, shown, strict=True):
+        for sample in samples[1:_MAX_SAMPLES]:
+            axes.plot(_places(sample[i]), sample[i].values, color=_LINE, alpha=0.2, linewidth=0.7)
+        if sources:
+            axes.plot(_places(sources[i]), sources[i].values, color=_BEFORE, linewidth=1, label="before")
+            axes.legend(frameon=False, loc="upper right")
+        _panel(axes, first[i], [])
+    return figure
+
+
+def _figure(panels: int) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(10, 0.6 + 2.6 * panels), layout="constrained")
+    return figure, list(figure.subplots(panels, squeeze=False)[:, 0])
+
+
+def _places(series: Series) -> Any:
+    return np.arange(len(series)) if series.wall is None else series.wall.to_numpy()
+
+
 def _panel(axes: Axes, series: Series, evidence: list[Evidence]) -> None:
-    x: Any = np.arange(len(series)) if series.wall is None else series.wall.to_numpy()
+    x = _places(series)
     axes.plot(x, series.values, color=_LINE, linewidth=1)
     for fact in evidence:
         if fact.extent and fact.extent[1] - fact.extent[0] + 1 < np.isfinite(series.values).sum():

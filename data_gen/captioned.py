@@ -20,8 +20,9 @@ from chatts_mm.generation.scenario import Scenario, scenario_of
 from chatts_mm.measure.vocabulary import RELATIONS
 from chatts_mm.series import Floats
 
-_LENGTHS = ((8, 48), (48, 160), (160, 300), (300, 800), (800, 2400), (2400, MAX_POINTS))
-_LENGTH_WEIGHTS = (4, 34, 36, 16, 7, 3)
+_LENGTHS = {16: 1, 32: 2, 56: 4, 72: 4, 104: 9, 128: 14, 168: 8, 200: 9, 256: 22, 368: 9, 512: 6, 728: 4, 1024: 3}
+_LENGTHS |= {2016: 3, 4096: 1, MAX_POINTS: 1}
+"""Each with its weight. They are few, because a CPU compiles its kernels anew for each shape."""
 _VARIABLE_WEIGHTS = (72, 18, 4, 2, 1, 1, 1, 1)
 _NOISES = ("noisy", "correlated", "heavy", "count")
 _MAX_ROWS = 160
@@ -39,9 +40,10 @@ class Captioned:
         self._several = [order for order in self.orders if {"next", "variables", *RELATIONS} & set(order.heads)]
 
     def __call__(self, dice: Dice) -> tuple[Floats, list[Brief]]:
-        length = dice.between(*dice.choices(_LENGTHS, _LENGTH_WEIGHTS)[0])
+        whole = dice.choices(list(_LENGTHS), list(_LENGTHS.values()))[0]
+        length = whole - dice.between(0, 7) * dice.chance(0.6)
         variables = dice.choices(range(1, MAX_VARIABLES + 1), _VARIABLE_WEIGHTS)[0] if length < 2400 else 1
-        rows = min(_MAX_ROWS, max(self.points // length, 4))
+        rows = min(_MAX_ROWS, max(self.points // whole, 4))
         drawn = [self._example(dice, variables, length) for _ in range(max(1, rows // variables))]
         return np.stack([values for values, _ in drawn]), [brief for _, brief in drawn]
 

@@ -92,7 +92,6 @@ class _Thread:
         dice, thread = self.dice, copy.copy(self)
         answered = answered or " + " in phrasing.header
         thread.runtime = copy.copy(self.runtime)
-        thread.runtime.memory = copy.copy(self.runtime.memory)
         pieces = typed(dice, fill(dice, phrasing, self.file, grounded=answered))
         turn = Turn("".join(words for _, words in pieces).strip())
         for thread.call in calls_of(phrasing.header, pieces, self.call):

@@ -2,8 +2,8 @@
 
 import time
 
-from chatts_mm.dice import Dice
 from chatts_mm.data_gen.generator import draw_series
+from chatts_mm.dice import Dice
 from chatts_mm.eval.report import Report
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from chatts_mm.assistant import Assistant
 from chatts_mm.attributes import Attributes
-from chatts_mm.dice import Dice
 from chatts_mm.data_gen.generator import Sample, Wish, draw_series
+from chatts_mm.dice import Dice
 from chatts_mm.encoders.normalise import normalise
 from chatts_mm.encoders.taxonomy import EVENTS
 from chatts_mm.eval.report import Report, mean, progress

@@ -26,8 +26,8 @@ class Objective(nn.Module):
         super().__init__()
         self.denoiser = denoiser
 
-    def forward(self, clean: Tensor, noise: Tensor, sigma: Tensor, conditions: Conditions) -> dict[str, Tensor]:
-        noisy = clean + sigma * noise
+    def forward(self, clean: Tensor, noise: Tensor, sigma: Tensor, steering: list[Tensor]) -> dict[str, Tensor]:
+        noisy, conditions = clean + sigma * noise, Conditions(*steering)
         estimate = self.denoiser(noisy, sigma, conditions, self.denoiser.context(conditions))
         free = conditions.observed.isnan()
         error = (estimate.denoised(noisy, sigma) - clean) * free
@@ -53,7 +53,7 @@ def _batch(decoder: Decoder, draw: Draw, seed: int, index: int) -> Batch:
         "clean": torch.from_numpy(clean).float(),
         "noise": torch.from_numpy(dice.arrays.standard_normal(clean.shape, np.float32)),
         "sigma": torch.from_numpy(sigma).float()[:, None, None],
-        "conditions": collate(briefs, decoder.features, variables, length),
+        "steering": list(collate(briefs, decoder.features, variables, length)),
     }
 
 

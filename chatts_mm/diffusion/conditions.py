@@ -61,6 +61,11 @@ class Conditions(NamedTuple):
         return Conditions(*(part.to(device) for part in self))
 
 
+def _rounded_up(size: int, unit: int) -> int:
+    """Few distinct shapes, since a CPU compiles its kernels anew for each."""
+    return -(-size // unit) * unit
+
+
 class TextFeatures:
     """The frozen encoder's token states, sentence by sentence, so that a repeated sentence is encoded once."""
 
@@ -88,12 +93,15 @@ class TextFeatures:
         """(batch, tokens, width), and the mask of real tokens."""
         rows = [torch.from_numpy(self(caption)) for caption in captions]
         counts = torch.tensor([len(row) for row in rows])
-        return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True), torch.arange(counts.max()) < counts[:, None]
+        padded = rows[0].new_zeros(len(rows), _rounded_up(int(counts.max()), 16), rows[0].shape[1])
+        for row, tokens in zip(padded, rows, strict=True):
+            row[: len(tokens)] = tokens
+        return padded, torch.arange(padded.shape[1]) < counts[:, None]
 
 
 def collate(briefs: Sequence[Brief], features: TextFeatures, variables: int, length: int) -> Conditions:
     text, present = features.padded([brief.caption for brief in briefs])
-    most = max(1, *(len(brief.phrases) for brief in briefs))
+    most = _rounded_up(max(1, *(len(brief.phrases) for brief in briefs)), 16)
     phrases = np.zeros((len(briefs), most, text.shape[-1]), np.float32)
     spans = np.zeros((len(briefs), variables, most, 2), np.float32)
     guides = np.zeros((len(briefs), variables, len(GUIDES), length), np.float32)

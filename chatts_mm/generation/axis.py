@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from chatts_mm.errors import InputError
-from chatts_mm.generation.scenario import Scenario
+from chatts_mm.generation.scenario import Clause, Scenario
 from chatts_mm.measure.amounts import parse_duration, parse_number
 from chatts_mm.measure.clock import DAY, Clock
 from chatts_mm.series import Series
@@ -19,7 +19,15 @@ WEEK, YEAR = 7 * DAY, 365.25 * DAY
 _BEGIN = "2024-01-01"
 _MONTHS = {30: 1, 91: 3, 365: 12}
 """The days that a month, a quarter and a year are taken for in words, and their lengths in months."""
-_USUAL_STEPS = (1e-3, 0.01, 0.1, 1, 10, 60, 300, 900, 3600, DAY, WEEK, YEAR / 12, YEAR)
+_USUAL_STEPS = (1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 1, 10, 60, 300, 900, 3600, DAY, WEEK, YEAR / 12, YEAR)
+_CALENDARS = {
+    r"\b(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec|spring|summer|autumn|winter|q[1-4])": (366 * DAY, DAY),
+    r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day|weekend": (WEEK, 3600.0),
+    r"\d ?[ap]m\b|\d:\d\d|noon|night|midday|lunch|morning|evening": (DAY, 300.0),
+}
+"""The span and the step that a place on the calendar calls for, where the request gives none."""
+_A_YEAR = re.compile(r"(?:in |(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec|q[1-4])[a-z]* )?((?:19|20)\d\d)")
+_A_POSITION = re.compile(r"(?:(?:step|point|sample|index|row|observation|position|t) ?=? ?)(\d+)")
 _POINTS_IN_A_CYCLE = 7
 _ENOUGH_POINTS = 28
 
@@ -78,6 +86,20 @@ def timeline(begin: str | pd.Timestamp | None, step: float, length: int) -> pd.D
         raise InputError(f"No calendar can start at {begin or _BEGIN} and hold this series: {error}") from error
 
 
+def continued(axis: Axis, length: int) -> Axis:
+    """The same clock, cut short or run on."""
+    if axis.times is None or axis.step is None or length <= axis.length:
+        return Axis(length, None if axis.times is None else axis.times[:length])
+    rhythm = pd.infer_freq(axis.times) if axis.length > 2 and axis.times.is_unique else None
+    more = length - axis.length + 1
+    later = (
+        pd.date_range(axis.times[-1], periods=more, freq=rhythm)
+        if rhythm
+        else timeline(axis.times[-1], axis.step, more)
+    )
+    return Axis(length, pd.DatetimeIndex(axis.times.append(later[1:])))
+
+
 def checked_length(length: float) -> int:
     if not MIN_POINTS <= length <= MAX_POINTS:
         raise InputError(
@@ -87,39 +109,64 @@ def checked_length(length: float) -> int:
     return round(length)
 
 
-def _natural_step(total: float | None, points: float, periods: list[float], spans: list[float]) -> float:
+def _natural_step(total: float, points: float, periods: list[float], spans: list[float]) -> float:
     """The longest usual step that shows the shortest cycle and enough points."""
     limits = [period / _POINTS_IN_A_CYCLE for period in periods] + spans
     if total:
         limits.append(total / _ENOUGH_POINTS)
     elif periods:
         limits.append(max(min(periods) / _POINTS_IN_A_CYCLE / 1.75, 4 * max(periods) / points))
-    fitting = [step for step in _USUAL_STEPS if step <= min(limits)] or [min(limits)]
-    return next((step for step in _USUAL_STEPS if step >= fitting[-1] and (total or 0) / step <= MAX_POINTS), YEAR)
+    longest = max((step for step in _USUAL_STEPS if step <= min(limits)), default=_USUAL_STEPS[0])
+    return next((step for step in _USUAL_STEPS if step >= longest and total / step <= MAX_POINTS), YEAR)
+
+
+def _seconds(clauses: list[Clause], *keys: str) -> list[float]:
+    spans = [span_of(words) for clause in clauses for key in keys if (words := clause.get(key))]
+    return [size for size, timed in spans if timed and size]
+
+
+def _calendar(places: list[str]) -> tuple[float, float, str | None] | None:
+    """The span, step and beginning that hold these places."""
+    if years := [int(found[1]) for place in places if (found := _A_YEAR.fullmatch(place))]:
+        return (max(years) - min(years) + 10) * YEAR, YEAR / 12, str(min(years) - 6)
+    return next(((*sizes, None) for words, sizes in _CALENDARS.items() if re.search(words, " ".join(places))), None)
+
+
+def _step(scenario: Scenario, clauses: list[Clause], points: int | None, total: float, usual: int) -> float:
+    """In seconds, or 0 for no clock. `points` and `total` are the length and the span, where they are known."""
+    step, timed = span_of(scenario.settings.get("step", "0"))
+    if timed and step:
+        return step
+    if total and points:
+        return total / points if total < points else float(round(total / points))
+    periods = _seconds(clauses, "every")
+    spans = _seconds(clauses, "for") + _seconds([c for c in clauses if c.key in ("lagging", "leading")], "by")
+    if total or periods or spans:
+        return _natural_step(total, points or usual, periods, spans)
+    return DAY if "begin" in scenario.settings else 0.0
 
 
 def axis_of(scenario: Scenario, length: int | None, usual: int) -> Axis:
     """A `length` overrides the request's. There are times only if the request speaks of the clock."""
-    settings = scenario.settings
-    clauses = [clause for variable in scenario.variables for clause in (*variable.clauses, variable.relation) if clause]
-    periods = [span_of(words) for clause in clauses if (words := clause.get("every"))]
-    spans = [span_of(w) for c in clauses if (w := c.get("for") or (c.key in ("lagging", "leading") and c.get("by")))]
-    size, timed = span_of(settings["length"]) if "length" in settings else (0.0, False)
-    step, clocked = span_of(settings["step"]) if "step" in settings else (0.0, False)
-    timed_periods, timed_spans = ([value for value, timed in found if timed and value] for found in (periods, spans))
-    if not clocked or not step:
-        step = 0.0
-        if timed and length:
-            step = size / length if size / length < 1 else float(round(size / length))
-        elif timed or timed_periods or timed_spans:
-            points = length or (usual if timed or not size else size)
-            step = _natural_step(size if timed else None, points, timed_periods, timed_spans)
-        elif "begin" in settings:
-            step = DAY
-    if length is None and "length" not in settings:
-        longest = max((value / step if timed else value for value, timed in periods if step or not timed), default=0)
-        length = max(usual, min(math.ceil(3 * longest), MAX_POINTS))
-    length = checked_length(
-        length if length is not None else math.floor(size / step + 0.01) if timed and step else size
-    )
-    return Axis(length, timeline(settings.get("begin"), step, length) if step else None)
+    clauses = [clause for one in scenario.variables for clause in (*one.clauses, one.relation) if clause]
+    places = [words.lower() for clause in clauses for key in ("at", "until") if (words := clause.get(key))]
+    size, timed = span_of(scenario.settings.get("length", "0"))
+    total, begin = size * timed, scenario.settings.get("begin")
+    if length is None and "length" in scenario.settings and not timed:
+        length = round(size)
+    if length is not None:
+        checked_length(length)
+    step = _step(scenario, clauses, length, total, usual)
+    if calendar := _calendar(places):
+        span, fitting, begin = calendar[0], calendar[1], begin or calendar[2]
+        step = step or max(fitting, math.ceil(span / (length or math.inf) / fitting) * fitting)
+        total = total or min(max(span, usual * step * (step != fitting)), MAX_POINTS * step)
+    if length is None and total:
+        length = math.floor(total / step + 0.01)
+    elif length is None:
+        # Long enough for every place, and for a few of the longest cycle.
+        periods = [span_of(words) for clause in clauses if (words := clause.get("every"))]
+        needs = [3 * size / (step if timed else 1) for size, timed in periods]
+        needs += [1.25 * int(found[1]) for place in places if (found := _A_POSITION.fullmatch(place))]
+        length = min(math.ceil(max([usual, *needs])), MAX_POINTS)
+    return Axis(checked_length(length), timeline(begin, step, length) if step else None)

@@ -53,6 +53,8 @@ def _implied(dice: Dice, variable: Variable, axis: Axis, scenario: Scenario) -> 
             extra.append(Clause("walk"))
         elif not relations and not variable.of(*SHAPES, "level"):
             extra += _everyday(dice, variable, axis)
+    elif relations & {"lagging", "leading"} and not variable.of(*EVENTS, "cycle", "walk"):
+        extra.append(Clause("walk"))
     return replace(variable, clauses=(*variable.clauses, *extra))
 
 

@@ -53,6 +53,15 @@ class Layout:
     def of(self, *kinds: str) -> list[Piece]:
         return [piece for piece in self.pieces if piece.kind in kinds]
 
+    def padded(self, before: int, after: int) -> "Layout":
+        """With more points at each end, into which whatever covers the whole series runs on."""
+        length, pieces = before + self.length + after, []
+        for piece in self.pieces:
+            whole = piece.kind not in (*LEGS, *EVENTS) and (piece.start, piece.end) == (0, self.length)
+            start, end = (0, length) if whole else (piece.start + before, piece.end + before)
+            pieces.append(replace(piece, start=start, end=end, phase=piece.phase - before / (piece.period or math.inf)))
+        return Layout(length, pieces)
+
     def mirrored(self) -> "Layout":
         swaps = OPPOSITES | {down: up for up, down in OPPOSITES.items()}
         flipped = (replace(p, clause=replace(p.clause, key=swaps.get(p.kind, p.kind))) for p in self.pieces)
@@ -153,7 +162,7 @@ def _spanning(clause: Clause, start: int, end: int) -> Piece:
     """A shift that is given an end comes back."""
     if clause.key in SHIFTS and end - start > 1:
         clause = replace(
-            clause, key="plateau" if clause.key == "jump" else "outage", modifiers={"by": "", **clause.modifiers}
+            clause, key="plateau" if clause.key == "jump" else "outage", modifiers={"by": "40%", **clause.modifiers}
         )
     return Piece(clause, start, end)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chatts_mm.errors import InputError
-from chatts_mm.generation.axis import Axis
+from chatts_mm.generation.axis import Axis, timeline
 from chatts_mm.measure.amounts import parse_number
 from chatts_mm.measure.numerals import to_digits
 from chatts_mm.measure.periods.resolve import resolve_period
@@ -35,7 +35,11 @@ _NUMBERED = re.compile(rf"({_UNIT}) (\d+)|#(\d+) ({_UNIT})|(\d+)(?:st|nd|rd|th) 
 _STRETCH = re.compile(r"(#1|last|final) (\d.*)")
 _ELAPSED = re.compile(rf"[\d.]+ (?:{_UNIT})s?(?: in)?")
 _POSITION = re.compile(r"(?:[a-z]+ ?[ =#] ?)?#?(\d+)(?:st|nd|rd|th)?(?: [a-z]+)?")
+_POINT = r"step|point|sample|ind|idx|row|pos|=|tick|obs|read|epoch|^t "
 _FILLER = re.compile(r"^(?:(?:at|in|on|over|during|for|around|about|near|by|the|very|roughly) )+")
+
+
+_ANY = Axis(400, timeline(None, 86400 - 3600, 400))
 
 
 class Place(NamedTuple):
@@ -80,7 +84,7 @@ def _counted(text: str, axis: Axis) -> tuple[float, float, bool] | None:
     if _ELAPSED.fullmatch(text) and axis.step:
         return (at := axis.points(text.removesuffix(" in"))), at, True
     if found := _POSITION.fullmatch(text):
-        calendar = axis.times is not None and not re.search(r"step|point|sample|ind|idx|row|pos|=|tick|obs|read", text)
+        calendar = axis.times is not None and not re.search(_POINT, text)
         if not calendar or (text.isdigit() and int(text) < min(axis.length, 1000)):
             return int(found[1]), int(found[1]), True
     return None
@@ -121,3 +125,11 @@ def place_of(words: str, axis: Axis) -> Place:
     first = int(mask.argmax())
     last = first + int(np.argmin(np.r_[mask[first:], False])) - 1
     return Place(first, last, last - first < 2)
+
+
+def is_place(words: str) -> bool:
+    """Whether the words could name a place in some series."""
+    try:
+        return bool(re.search(r"\d", words) or _in_series(words, _ANY) or resolve_period(words, _ANY.series))
+    except InputError:
+        return False

@@ -97,7 +97,7 @@ def scenario_of(call: Call) -> Scenario:
     whole_number(str(count), "variables", MAX_VARIABLES)
     first, *others = variables
     # "Cpu and memory, both rising" describes the first along with the last.
-    if others and not first.of(*SHAPES):
+    if others and not first.clauses:
         first = _completed(first, others[-1], SHAPES)
         others[-1] = replace(others[-1], clauses=tuple(c for c in others[-1].clauses if c.key not in SHAPES))
     others += [replace(first, clauses=tuple(c for c in first.clauses if c.key not in SHAPES))] * (

@@ -119,3 +119,12 @@ def find_cycle(values: Floats, events: list[Event]) -> Cycle | None:
     # A multiple of the true period fits at least as well, so it must halve what is left to be preferred.
     cycle = next(short for short in cycles if short is cycle or _divides(short, cycle))
     return Cycle(cycle.period, cycle.strength, cycle.explained * scale**2, cycle.weights * scale)
+
+
+def wave_of(values: Floats, period: float, events: list[Event]) -> Floats:
+    """The cycle of this period in values with no gaps, fitted stretch by stretch so that it may drift."""
+    if len(values) < max(12, 1.5 * period):
+        return np.zeros(len(values))
+    stretches = np.array_split(np.arange(len(values), dtype=np.float64), max(1, round(len(values) / period / 24)))
+    centred = values - values.mean()
+    return np.concatenate([_fit(centred[at.astype(int)], at, events, period, 2 * period).curve(at) for at in stretches])

@@ -1,6 +1,12 @@
 """What a measurement returns."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from chatts_mm.series import SeriesSet
+
+if TYPE_CHECKING:
+    from chatts_mm.generation.generated import Generated
 
 Fields = dict[str, str]
 
@@ -31,6 +37,9 @@ class Result:
     rows: list[Fields] = field(default_factory=list)
     evidence: list[Evidence] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    series: "Generated | None" = None
+    data: SeriesSet | None = None
+    """The conversation's data from now on, if `series` joined it."""
 
 
 class Refusal(Exception):

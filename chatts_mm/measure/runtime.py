@@ -1,6 +1,6 @@
 """Running the calls of one conversation on one set of series."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from chatts_mm.errors import InputError
@@ -40,27 +40,45 @@ OPERATIONS: dict[str, Operation] = {
     "resets": quality.resets,
     **dict.fromkeys(("columns", "cause"), quality.columns),
 }
-"""A call in the grammar with no entry here gets the verdict "unavailable"."""
+"""A call in the grammar with no entry here, nor in a runtime's own routes, gets the verdict "unavailable"."""
 
 
 class Runtime:
-    def __init__(self, data: SeriesSet, perceive: Perceive, embed: Embed | None = None) -> None:
+    def __init__(
+        self,
+        data: SeriesSet,
+        perceive: Perceive,
+        embed: Embed | None = None,
+        routes: Mapping[str, Operation] | None = None,
+    ) -> None:
         self.data, self.names, self.perceive, self.memory = data, NameResolver(data, embed), perceive, Memory()
+        self._embed, self._operations = embed, {**OPERATIONS, **(routes or {})}
+
+    def __copy__(self) -> "Runtime":
+        """The same conversation, free to go another way."""
+        twin = object.__new__(Runtime)
+        vars(twin).update(vars(self), memory=replace(self.memory))
+        return twin
+
+    def request(self, call: Call, question: str) -> Request:
+        call = with_whole_amounts(call, question, {series.unit for series in self.data if series.unit})
+        return Request(call, question, self.data, self.names, self.perceive, self.memory)
 
     def run(self, call: Call, question: str = "") -> Result:
         """A call that cannot be answered gives a result too, whose verdict says why."""
-        if call.op not in OPERATIONS:
+        if call.op not in self._operations:
             return Result("unavailable")
-        if not len(self.data):
+        if not len(self.data) and call.op != "generate":
             return Result("absent file")
-        call = with_whole_amounts(call, question, {series.unit for series in self.data if series.unit})
-        request = Request(call, question, self.data, self.names, self.perceive, self.memory)
+        request = self.request(call, question)
         try:
-            result = OPERATIONS[call.op](request)
+            result = self._operations[call.op](request)
         except Refusal as refusal:
             return refusal.result
         except InputError as error:
             return Result("error", {"reason": str(error)})
-        result.evidence = [replace(fact, call=str(call)) for fact in result.evidence]
+        result.evidence = [replace(fact, call=str(request.call)) for fact in result.evidence]
         result.notes = list(dict.fromkeys((*result.notes, *request.notes)))
+        if result.data is not None:
+            self.data, self.names = result.data, NameResolver(result.data, self._embed)
         return result

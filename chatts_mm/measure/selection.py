@@ -27,6 +27,13 @@ class Memory:
     series: list[Series] = field(default_factory=list)
     figures: list[tuple[Subject, str, float]] = field(default_factory=list)
     """The last two figures reported, each with what it is."""
+    order: tuple[Call, str] | None = None
+    """The last request to generate, and its words."""
+    made: list[Series] = field(default_factory=list)
+    """What was last generated or edited."""
+    ours: list[Series] = field(default_factory=list)
+    """Every series of the data that the conversation made."""
+    makings: int = 0
 
     def point_at(self, subject: Subject, index: int) -> None:
         """Make this the moment that "then" and "that day" refer to."""

@@ -1,0 +1,189 @@
+"""The values that a request states, as anchors on one variable's draft."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from chatts_mm.diffusion.blending import Anchor
+from chatts_mm.generation.axis import Axis
+from chatts_mm.generation.layout import SHIFTS, Layout, Piece
+from chatts_mm.generation.places import place_of
+from chatts_mm.generation.scenario import Variable
+from chatts_mm.measure.amounts import parse_number, resolve_amount, unit_of
+from chatts_mm.measure.vocabulary import EVENTS, LEGS
+from chatts_mm.series import Floats
+
+_FACTORS = {r"doubl|twice|twofold": 2.0, r"tripl|trebl|thrice": 3.0, "quadrupl": 4.0, "tenfold": 10.0, r"hal[fv]": 0.5}
+_NOTHING = re.compile(r"(?i)nothing|nil|none|nought|empty")
+
+
+def factor_of(words: str) -> float | None:
+    """What "double", "half" or "3x" multiplies by."""
+    if (
+        re.fullmatch(r"(?i)[\w. ]*?[\d\w] ?(?:x|\u00d7|times|-?fold)|(?:x|\u00d7) ?[\d.]+", words)
+        and "fold" not in words[3:7]
+    ):
+        return parse_number(words)
+    return next(
+        (factor for stem, factor in _FACTORS.items() if re.fullmatch(rf"(?i)(?:a )?(?:{stem})\w*", words)), None
+    )
+
+
+def is_amount(words: str) -> bool:
+    try:
+        return bool(factor_of(words) or _NOTHING.fullmatch(words)) or np.isfinite(parse_number(words))
+    except ValueError:
+        return False
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """Reads amounts in one unit."""
+
+    unit: str | None
+
+    @classmethod
+    def of(cls, variable: Variable) -> "Amounts":
+        """In the unit of the first stated value that has one."""
+        stated = [clause.value for clause in variable.of("level", "value", "min", "max")]
+        stated += [words for clause in variable.clauses for key in ("from", "to") if (words := clause.get(key))]
+        return cls(
+            next((unit for w in stated if re.search(r"\d", w) and not factor_of(w) and (unit := unit_of(w))), None)
+        )
+
+    def level(self, words: str, base: float = 1.0) -> float:
+        if _NOTHING.fullmatch(words):
+            return 0.0
+        if factor := factor_of(words):
+            return base * factor
+        return resolve_amount(words, self.unit, np.empty(0))
+
+    def change(self, words: str, base: float, sign: int = 1) -> float:
+        """The size of a move from `base`: "by 20%", "by half", "by 5 degrees"."""
+        if factor := factor_of(words):
+            return abs(base) * (factor if factor < 1 else factor - 1 if sign >= 0 else 1 - 1 / factor)
+        if unit_of(words) == "%" and self.unit != "%":
+            return abs(base * parse_number(words)) / 100
+        return abs(self.level(words) - self.level(re.sub(r"[\d.,]+", "0", words) if re.search(r"\d", words) else "0"))
+
+
+@dataclass
+class Targets:
+    """Anchors in the request's units. `usual` is the level to move from where the request gives none."""
+
+    index: int
+    draft: Floats
+    layout: Layout
+    amounts: Amounts
+    usual: float
+    stops: dict[int, float] = field(default_factory=dict)
+    """Values at single points."""
+    anchors: list[Anchor] = field(default_factory=list)
+
+    @property
+    def directed(self) -> bool:
+        return any(leg.sign for leg in self.layout.of(*LEGS))
+
+    def _add(self, points: slice | np.typing.NDArray[np.intp], value: float, reach: Floats | None) -> None:
+        if self.draft[points].size:
+            self.anchors.append(Anchor(self.index, points, value, value, reach))
+
+    def _goal(self, piece: Piece, base: float) -> float | None:
+        if words := piece.clause.get("to"):
+            return self.amounts.level(words, base)
+        if (words := piece.clause.get("by")) and piece.sign:
+            return base + piece.sign * self.amounts.change(words, base, piece.sign)
+        return None
+
+    def _relative(self, piece: Piece) -> bool:
+        return bool(factor_of(piece.clause.get("to") or "") if piece.clause.get("to") else piece.clause.get("by"))
+
+    def _legs(self, level: float | None) -> None:
+        if level is not None and (self.stops or any(self._goal(leg, 1) is not None for leg in self.layout.of(*LEGS))):
+            self.stops.setdefault(0, level)
+        for leg in self.layout.of(*LEGS):
+            earlier = [value for point, value in sorted(self.stops.items()) if point <= leg.start]
+            base = earlier[-1] if earlier else self.usual
+            if words := leg.clause.get("from"):
+                base = self.stops[leg.start] = self.amounts.level(words, base)
+            if (goal := self._goal(leg, base)) is not None:
+                self.stops[leg.end - 1] = goal
+                if not earlier and self._relative(leg):
+                    self.stops.setdefault(leg.start, base)
+
+    def _quiet(self, start: int, end: int) -> np.typing.NDArray[np.intp]:
+        """The points between these that no event moves."""
+        calm = np.ones(self.layout.length, bool)
+        for event in self.layout.of(*EVENTS):
+            calm[event.start : event.end] = event.kind in (*SHIFTS, "burst", "stuck")
+        return start + np.flatnonzero(calm[start:end]) if calm[start:end].any() else np.arange(start, end)
+
+    def _events(self, level: float | None, floor: float) -> None:
+        length = self.layout.length
+        events = sorted(self.layout.of(*EVENTS), key=lambda piece: piece.start)
+        cuts = [event.start for event in events if event.kind in SHIFTS]
+        if events and (words := events[0].clause.get("from")):
+            level = self.amounts.level(words)
+        if level is None and not self.stops and any(map(self._relative, events)):
+            level = self.usual
+        if level is not None and not (self.directed and self.stops):
+            flat = [leg for leg in self.layout.of(*LEGS)[:1] if not leg.sign]
+            self._add(self._quiet(0, min([length, *cuts, *(leg.end for leg in flat)])), level, np.ones(length))
+        base = level if level is not None else next(iter(self.stops.values()), self.usual)
+        for event in events:
+            goal = self._goal(event, base)
+            if goal is None and event.kind == "outage":
+                goal = floor
+            if goal is not None and event.kind in SHIFTS:
+                end = min([length, *(cut for cut in cuts if cut > event.start)])
+                end = min(end, event.start + max(2, length // 20)) if self.directed else end
+                self._add(self._quiet(event.start, end), base := goal, 1.0 * (np.arange(length) >= event.start))
+            elif goal is not None and event.sign:
+                self._reaching(event, goal)
+
+    def _reaching(self, event: Piece, goal: float) -> None:
+        """A passing event is stretched until its tip, or its flat top, is at the goal."""
+        inside, reach = slice(event.start, event.end), np.zeros(self.layout.length)
+        if event.kind in ("plateau", "outage"):
+            reach[inside] = 1
+            self._add(inside, goal, reach)
+            if event.kind == "outage":
+                self._add(inside, goal, None)
+            return
+        edges = self.draft[[max(0, event.start - 1), min(event.end, len(reach) - 1)]]
+        rise = event.sign * self.draft[inside] - (event.sign * edges).min()
+        reach[inside] = (rise / rise.max()).clip(0) if rise.max() > 0 else 1
+        tip = event.start + int(rise.argmax())
+        self._add(slice(tip, tip + 1), goal, reach)
+
+    def _pin_stops(self) -> None:
+        """Each stop holds for the level around it, and for its own point exactly."""
+        length, points = self.layout.length, sorted(self.stops)
+        half, everywhere = length // 100, np.arange(length)
+        local = any(anchor.reach is not None and anchor.reach.all() for anchor in self.anchors)
+        for point in points:
+            reach = np.interp(everywhere, points, [other == point for other in points])
+            reach = (1 - np.abs(everywhere - point) * 8 / length).clip(0) if local else reach
+            self._add(slice(max(0, point - half), point + half + 1), self.stops[point], reach)
+        for point in points:
+            self._add(slice(point, point + 1), self.stops[point], None)
+
+    def gather(self, variable: Variable, axis: Axis, origin: int) -> list[Anchor]:
+        """`origin` is where the axis begins in the draft."""
+        level = self.amounts.level(words) if (words := variable.value("level")) else None
+        for clause in variable.of("value"):
+            place = place_of(clause.get("at") or "start", axis)
+            for point in ((place.first + place.last) // 2,) if place.spot else (place.first, place.last):
+                self.stops[origin + point] = self.amounts.level(clause.value)
+        self._legs(level)
+        self._events(level, self.amounts.level(variable.value("min") or "0"))
+        self._pin_stops()
+        return self.anchors
+
+
+def states_values(variable: Variable) -> bool:
+    """Whether it may have more anchors than a choice of scale and offset can meet."""
+    return bool(variable.of("value", "outage")) or any(
+        {"from", "to", "by"} & c.modifiers.keys() for c in variable.clauses
+    )
