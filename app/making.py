@@ -48,7 +48,7 @@ def _keep(file: str | None, output: Path | None) -> None:
 def generate(
     description: Annotated[str, Argument(help="The series, in words.", show_default=False)] = "",
     length: Annotated[int | None, Option(help="Points in each; else as the description says, or 256.")] = None,
-    count: Annotated[int | None, Option(help="Samples to draw; else as the description says, or 8.")] = None,
+    count: Annotated[int | None, Option(help="Samples to draw; else as the description says, or 1.")] = None,
     seed: Seed = 0,
     like: Annotated[
         str | None, Option(metavar="FILE", help="Take the character, scale and clock of this file.")

@@ -22,8 +22,6 @@ from chatts_mm.perception import Perception
 from chatts_mm.reading.read import read_series
 from chatts_mm.series import SeriesSet
 
-_USUAL_COUNT = 8
-
 
 class Assistant:
     """Answers questions about series, and generates and edits them. One assistant serves one thread at a time."""
@@ -84,12 +82,12 @@ class Assistant:
     ) -> Generated:
         """New series from words, or with the character of the data `like`.
 
-        `length` and `count` override the description. If neither gives them, there are 8 samples of 256 points.
+        `length` and `count` override the description. If neither gives them, there is one sample of 256 points.
         """
         if not description.strip() and like is None:
             raise InputError("Describe the series, or give data to imitate.")
         request = self.chat(like).request("generate", description.strip() or "more data like this")
-        return self._head.generate(request, Options(length, count, seed, _USUAL_COUNT, like is not None, method))
+        return self._head.generate(request, Options(length, count, seed, like is not None, method))
 
     def edit(self, data: Any, instruction: str, seed: int = 0, count: int = 1) -> Generated:
         """All of the data's series: those that the instruction names are changed, or every one if it names none."""

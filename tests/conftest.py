@@ -6,8 +6,9 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from chatts_mm import Assistant, Series, SeriesSet
+from chatts_mm import Assistant, Series, SeriesSet, read_series
 from chatts_mm.data_gen.conversations import sentence
+from chatts_mm.generation.head import GenerationHead, Options
 from chatts_mm.measure.grammar import parse_call
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.model.references import render
@@ -71,3 +72,16 @@ def measurer(perceive):
         return run
 
     return make
+
+
+@pytest.fixture(scope="session")
+def make(bundled):
+    """Runs a call to generate or edit, as the model would have written it, on the bundled decoder."""
+    head = GenerationHead(lambda: bundled.decoder)
+
+    def run(text, data=None, **options):
+        call = parse_call(text)
+        request = Runtime(SeriesSet(()) if data is None else read_series(data), None).request(call, "")
+        return (head.generate if call.op == "generate" else head.edit_among)(request, Options(**options))
+
+    return run

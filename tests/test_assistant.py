@@ -112,3 +112,31 @@ def test_arrays_take_their_names_from_the_question():
         "Please compare <ts><ts/> to <ts><ts/>",
     ):
         assert named_by(unnamed, data).names == data.names
+
+
+def test_generate_follows_its_words(bundled):
+    made = bundled.generate("around 200 ms, jumping to 800 halfway", length=200, count=4)
+    assert made.values.shape == (4, 1, 200)
+    assert made.values[..., :90].mean() == pytest.approx(200, abs=10)
+    assert made.values[..., 110:].mean() == pytest.approx(800, abs=10)
+    with pytest.raises(InputError, match="Describe the series"):
+        bundled.generate(" ")
+
+
+def test_a_generated_series_joins_the_conversation(bundled):
+    chat = bundled.chat()
+    first = chat.send("Generate a smooth series that rises and then falls").series.values
+    assert f"position {first.argmax()}" in chat.send("where is its peak?").text
+    noisier = chat.send("same but noisier").series.values
+    assert noisier.shape == first.shape and np.diff(noisier).std() > 2 * np.diff(first).std()
+    assert np.corrcoef(first.ravel(), noisier.ravel())[0, 1] > 0.9
+    assert chat.send("where is its peak?").evidence[0].value == noisier.max()
+
+
+def test_an_edit_in_chat_never_replaces_the_files_series(bundled, example):
+    chat = bundled.chat(example)
+    before = chat.data["cpu (%)"].values.copy()
+    edited = chat.send("Remove the spike from cpu").series.values[0, 0]
+    assert np.nanmax(edited) < np.nanmax(before)
+    np.testing.assert_array_equal(chat.data["cpu (%)"].values, before)
+    assert chat.send("what is its maximum?").evidence[0].series == "cpu (%) (edited)"

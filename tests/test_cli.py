@@ -5,7 +5,7 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from chatts_mm import Assistant
+from chatts_mm import Assistant, InputError, read_series
 from chatts_mm.app.cli import app
 from chatts_mm.app.output import replacing
 
@@ -70,3 +70,19 @@ def test_an_interrupted_write_keeps_the_old_file(tmp_path):
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert [(one.name, one.read_text()) for one in tmp_path.iterdir()] == [("out.txt", "old")]
+
+
+def test_generate_writes_a_csv_with_times_and_a_plot(run, tmp_path):
+    table, plot = tmp_path / "out.csv", tmp_path / "out.png"
+    result = run("generate", "a steady climb", "--length", 48, "--count", 3, "-o", table, "--plot", plot)
+    data = read_series(table)
+    assert (result.stdout, len(data), len(data[0].times)) == ("", 3, 48)
+    assert all(series.values[-5:].mean() > series.values[:5].mean() for series in data)
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_generate_imitates_a_file_and_edit_will_not_overwrite_its_source(run, example):
+    lines = run("generate", "--like", example, "--length", 30).stdout.splitlines()
+    assert len(lines) == 31 and lines[0].split(",")[1:] == read_series(example).names
+    with pytest.raises(InputError, match="would replace"):
+        run("edit", example, "smooth it", "-o", example)

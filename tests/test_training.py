@@ -1,17 +1,25 @@
+import json
 import shutil
+from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
 from chatts_mm import Assistant, InputError
+from chatts_mm.data_gen import captioned
+from chatts_mm.data_gen.orders import orders
 from chatts_mm.dice import Dice
+from chatts_mm.diffusion.decoder import Decoder
+from chatts_mm.model.loading import BUNDLED
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.train.align import Objective
 from chatts_mm.train.mixture import SETS
+from chatts_mm.train.own_captions import OwnCaptions
 from chatts_mm.train.packing import Row, collate
-from chatts_mm.train.recipe import RECIPES, load_recipe
+from chatts_mm.train.recipe import RECIPES, DecoderStage, load_recipe
 from chatts_mm.train.run import train
 
 RECIPE = """
@@ -65,10 +73,41 @@ def test_a_resumed_run_ends_with_the_same_weights_and_they_answer(tiny_backbone,
 
 @pytest.mark.parametrize("path", sorted(RECIPES.glob("*.toml")), ids=lambda path: path.stem)
 def test_the_packaged_recipes_draw_from_known_sets(path):
-    assert set(load_recipe(path.stem).align.mix) == set(SETS)
+    align = load_recipe(path.stem).align
+    assert set(align.mix) <= set(SETS) and bool(align.mix) == bool(align.steps)
 
 
 def test_a_mistyped_recipe_is_named(tmp_path):
     (tmp_path / "bad.toml").write_text("backbone = 'x'\n[align]\nstepz = 3")
     with pytest.raises(InputError, match="stepz"):
         load_recipe(str(tmp_path / "bad.toml"))
+
+
+def test_the_decoder_trains_on_the_generator_and_keeps_the_language_model(tmp_path):
+    stage = DecoderStage(steps=2, batch_points=256, composed=5, shape={"width": 16, "layers": 1})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(captioned, "orders", lambda pattern: orders(pattern)[::40])
+        checkpoint = train(replace(load_recipe("decoder"), decoder=stage), tmp_path)
+    assert Decoder.load(checkpoint).config.width == 16
+    assert (checkpoint / "adapter_model.safetensors").read_bytes() == (
+        BUNDLED / "adapter_model.safetensors"
+    ).read_bytes()
+
+
+def test_a_decoder_fitted_to_own_captions_learns_their_words_units_and_length(tmp_path):
+    ramp = np.linspace(0, 1, 32)
+    shapes = {"fault alpha": 900 + 100 * ramp, "fault beta": 1000 - 100 * ramp}
+    (tmp_path / "own.jsonl").write_text(
+        "\n".join(json.dumps({"caption": k, "values": list(v)}) for k, v in shapes.items())
+    )
+    stage = DecoderStage(steps=120, learning_rate=2e-3, batch_points=512, captions=str(tmp_path / "own.jsonl"))
+    bot = Assistant.from_pretrained(train(replace(load_recipe("captions"), decoder=stage), tmp_path))
+    for caption, shape in shapes.items():
+        assert np.abs(bot.generate(caption, count=4).values[:, 0] - shape).mean() < 15
+
+
+def test_bad_captioned_lines_are_named_before_training(tmp_path):
+    lines = ['{"caption": "a", "values": [1, 2, 3]}', "{", '{"values": [1, 2]}', '{"caption": "b", "values": [1]}']
+    (tmp_path / "own.jsonl").write_text("\n".join(lines))
+    with pytest.raises(InputError, match=r"line 2 .*line 3 .*caption.*line 4"):
+        OwnCaptions(tmp_path / "own.jsonl", 100)

@@ -19,6 +19,7 @@ from chatts_mm.train.recipe import Stage
 Draw = Callable[[Dice], tuple[Floats, Sequence[Brief]]]
 """Draws a batch: series in the decoder's units, (batch, variables, length), and a brief for each."""
 _UNWORDED = 0.1
+_GOOD_ENOUGH = 0.02
 
 
 class Objective(nn.Module):
@@ -39,7 +40,8 @@ class Objective(nn.Module):
         surprise = (estimate.log_variance + (white * (-estimate.log_variance).exp() + 1).log() * 2.5) * free
         # Every weight needs a gradient at every step, those for several variables included.
         unused = sum(weight.flatten()[0] for weight in self.parameters()) * 0
-        return {"loss": (squares * (sigma**-2 + 8)).mean() + 0.05 * (surprise.mean() + 12) + unused}
+        # In logarithms, a clean series that is nearly right teaches as much as a noisy one that can never be.
+        return {"loss": (squares * (sigma**-2 + 8) + _GOOD_ENOUGH).log().mean() + 0.2 * surprise.mean() + unused}
 
 
 def _batch(decoder: Decoder, draw: Draw, seed: int, index: int) -> Batch:

@@ -33,15 +33,12 @@ class Options:
     length: int | None = None
     count: int | None = None
     seed: int = 0
-    usual_count: int = 1
     imitate: bool = False
     """Imitate the data even if the words do not ask for it."""
     method: Method = Method()
 
     def samples(self, words: str | None, values_each: int) -> int:
-        count = whole_number(
-            str(self.count) if self.count is not None else words or str(self.usual_count), "samples", MAX_COUNT
-        )
+        count = whole_number(str(self.count) if self.count is not None else words or "1", "samples", MAX_COUNT)
         if count > 1 and count * values_each > MAX_VALUES:
             raise InputError(f"One request makes at most {MAX_VALUES:,} values. Ask for fewer or shorter samples.")
         return count
