@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 from chatts_mm.data_gen.textures import draw_noise
 from chatts_mm.dice import Dice
 from chatts_mm.generation.guides import phase_of, progress
-from chatts_mm.generation.layout import BRIEF, SHIFTS, Layout, Piece
+from chatts_mm.generation.pieces import BRIEF, SHIFTS, Layout, Piece
 from chatts_mm.measure.vocabulary import EVENTS, LEGS
 from chatts_mm.series import Floats
 

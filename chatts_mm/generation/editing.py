@@ -5,10 +5,11 @@ import numpy as np
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.errors import InputError
 from chatts_mm.generation.axis import Axis
-from chatts_mm.generation.layout import BRIEF, Piece, lay_out, moment
+from chatts_mm.generation.layout import lay_out
 from chatts_mm.generation.palette import Palette
 from chatts_mm.generation.parts import Parts, noise_level
-from chatts_mm.generation.places import place_of, points_of
+from chatts_mm.generation.pieces import BRIEF, Piece
+from chatts_mm.generation.places import moment, place_of, points_of
 from chatts_mm.generation.scenario import Clause, Variable
 from chatts_mm.generation.targets import Amounts, factor_of
 from chatts_mm.measure.amounts import parse_number, unit_of

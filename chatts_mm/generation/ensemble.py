@@ -6,10 +6,11 @@ from itertools import pairwise
 from chatts_mm.dice import Dice
 from chatts_mm.generation.axis import WEEK, YEAR, Axis
 from chatts_mm.generation.catalogue import metric_named
-from chatts_mm.generation.layout import BRIEF, Layout, Piece, lay_out
+from chatts_mm.generation.layout import lay_out
+from chatts_mm.generation.pieces import BRIEF, Layout, Piece
 from chatts_mm.generation.places import place_of
 from chatts_mm.generation.scenario import SHAPES, Clause, Scenario, Variable, follows
-from chatts_mm.measure.amounts import parse_number
+from chatts_mm.generation.targets import Amounts
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.vocabulary import EVENTS, LEGS, RELATIONS
 
@@ -18,13 +19,22 @@ _RHYTHMS = {"daily": DAY, "weekly": WEEK, "yearly": YEAR}
 
 
 def _between_values(variable: Variable, axis: Axis) -> list[Clause]:
-    """Legs from each stated value to the next."""
-    stops = [(clause.get("at") or "start", parse_number(clause.value)) for clause in variable.of("value")]
+    """A leg from each stated value to the next, or a shift where the next holds for a whole stretch."""
+    level = Amounts.of(variable).level
+    stops = [(clause.get("at") or "start", level(clause.value)) for clause in variable.of("value")]
     stops.sort(key=lambda stop: place_of(stop[0], axis).first)
-    return [
-        Clause("rise" if second > first else "fall" if second < first else "flat", "", {"at": at, "until": until})
-        for (at, first), (until, second) in pairwise(stops)
-    ]
+    moves = []
+    for (at, first), (until, second) in pairwise(stops):
+        before, after = place_of(at, axis), place_of(until, axis)
+        if second != first and not after.spot and (before.spot or after.first - before.last < 2):
+            moves.append(Clause("jump" if second > first else "drop", "", {"at": f"point {after.first}"}))
+        else:
+            ends = {
+                "at": f"point {(before.first + before.last) // 2}",
+                "until": f"point {(after.first + after.last) // 2}",
+            }
+            moves.append(Clause("rise" if second > first else "fall" if second < first else "flat", "", ends))
+    return moves
 
 
 def _everyday(dice: Dice, variable: Variable, axis: Axis) -> list[Clause]:

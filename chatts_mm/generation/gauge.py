@@ -10,8 +10,8 @@ from chatts_mm.diffusion.blending import Anchor
 from chatts_mm.errors import InputError
 from chatts_mm.generation.axis import Axis
 from chatts_mm.generation.catalogue import metric_named
-from chatts_mm.generation.layout import Layout
 from chatts_mm.generation.parts import Parts, noise_level
+from chatts_mm.generation.pieces import Layout
 from chatts_mm.generation.scenario import Variable
 from chatts_mm.generation.targets import Amounts, Targets
 from chatts_mm.measure.cycles import wave_of

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chatts_mm.diffusion.conditions import GUIDES, Brief, Phrase
-from chatts_mm.generation.layout import SHIFTS, Layout, Piece
+from chatts_mm.generation.pieces import SHIFTS, Layout, Piece
 from chatts_mm.measure.vocabulary import EVENTS, LEGS
 from chatts_mm.series import Floats
 

@@ -10,7 +10,7 @@ from chatts_mm.errors import InputError
 from chatts_mm.generation.axis import MAX_POINTS
 from chatts_mm.generation.drawing import white_noise
 from chatts_mm.generation.guides import brief_for, phase_of, progress
-from chatts_mm.generation.layout import BRIEF, SHIFTS, Layout, Piece
+from chatts_mm.generation.pieces import BRIEF, SHIFTS, Layout, Piece
 from chatts_mm.generation.scenario import Clause
 from chatts_mm.measure.conditions import runs
 from chatts_mm.measure.vocabulary import LEGS

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chatts_mm.dice import Dice
 from chatts_mm.errors import InputError
 from chatts_mm.generation.axis import Axis, timeline
 from chatts_mm.measure.amounts import parse_number
@@ -52,6 +53,7 @@ class Place(NamedTuple):
 
 def _share(text: str) -> tuple[float, float, bool] | None:
     """As shares of the whole series."""
+    text = {"#2": "#2 half", "latter": "#2 half", "rest": "#2 half"}.get(text, text)
     word = next((word for word, others in _SYNONYMS.items() if re.fullmatch(others, text)), text)
     if word in _VAGUE and not re.fullmatch("mid(day|night|summer|winter|week)", text):
         return *_VAGUE[word], True
@@ -133,3 +135,9 @@ def is_place(words: str) -> bool:
         return bool(re.search(r"\d", words) or _in_series(words, _ANY) or resolve_period(words, _ANY.series))
     except InputError:
         return False
+
+
+def moment(dice: Dice, place: Place) -> int:
+    """Somewhere in the place, and well inside it if it is a stretch."""
+    margin = 0 if place.spot else (place.last - place.first) // 4
+    return dice.between(place.first + margin, place.last - margin)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from chatts_mm.dice import Dice
 from chatts_mm.diffusion.config import MAX_VARIABLES
 from chatts_mm.errors import InputError
 from chatts_mm.measure.amounts import parse_number
@@ -10,6 +11,7 @@ from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.vocabulary import EVENTS, LEGS, MODIFIERS, RELATIONS, TEXTURES
 
 _SETTINGS = ("length", "count", "variables", "step", "begin", "like", "again")
+_MAX_TIMES = 4096
 SHAPES = (*LEGS, *EVENTS, "cycle", "noise", *TEXTURES)
 
 
@@ -117,3 +119,13 @@ def _beside(variable: Variable, first: Variable) -> Variable:
     if follows(variable) or variable.of(*SHAPES):
         return _completed(variable, first, ("noise", *TEXTURES)) if follows(variable) else variable
     return _completed(variable, first, SHAPES)
+
+
+def times_of(dice: Dice, clause: Clause, few: tuple[int, int], many: tuple[int, int], default: str = "1") -> float:
+    """How often the clause happens. A vague word gives a number from its range."""
+    words = (clause.get("times") or default).lower()
+    if words in ("few", "many"):
+        return dice.between(*(few if words == "few" else many))
+    if not 0 <= (times := parse_number(words)) <= _MAX_TIMES:
+        raise InputError(f"Something may repeat at most {_MAX_TIMES:,} times, not {words}.")
+    return times

@@ -7,7 +7,7 @@ import numpy as np
 
 from chatts_mm.diffusion.blending import Anchor
 from chatts_mm.generation.axis import Axis
-from chatts_mm.generation.layout import SHIFTS, Layout, Piece
+from chatts_mm.generation.pieces import SHIFTS, Layout, Piece
 from chatts_mm.generation.places import place_of
 from chatts_mm.generation.scenario import Variable
 from chatts_mm.measure.amounts import parse_number, resolve_amount, unit_of
