@@ -28,7 +28,7 @@ def _turn(dice: Dice, order: Order, answered: float) -> Turn:
 
 def _fresh(dice: Dice, asking: float) -> Order:
     """A request that stands on nothing before it."""
-    while dice.chance(0.5):
+    while dice.chance(0.62):
         if not {"like", "again"} & set((order := dice.choice(orders("generate/*"))).heads):
             return order
     return composed(dice, asking)
