@@ -125,7 +125,9 @@ def _fit(dice: Dice, gauge: Gauge, draft: Floats, readings: Floats, goals: Float
         gauge.scale = min(rooms, default=1) * dice.uniform(0.9, 1)
     elif targets.directed and targets.stops and not gauge.variable.of("level"):
         # A value that a trend starts from, peaks at or ends on sets the size of the whole trend.
-        gauge.scale = min([natural * (2.2 if goal else 3), *rooms])
+        exponential = {"slowing fall", "accelerating rise"} & {piece.words for piece in gauge.layout.pieces}
+        from_zero = exponential and goal > 0 and below > above
+        gauge.scale = min([0.98 * goal / below if from_zero else natural * (2.2 if goal else 3), *rooms])
     else:
         gauge.scale = min([natural, *rooms])
     if noise := next((p.clause.get("by") for p in gauge.layout.of("noise") if not np.ptp(goals)), None):
