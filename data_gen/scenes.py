@@ -73,7 +73,7 @@ def _wander(dice: Dice, length: int, scale: float) -> Floats:
     """A slow random movement of about unit deviation, which changes over `scale` points."""
     knots = dice.arrays.standard_normal(int(length / scale) + 3)
     fine = gaussian_filter1d(np.repeat(knots, 4), 2)
-    return np.interp(np.arange(length) * 4 / scale + dice.uniform(0, 4), np.arange(len(fine)), fine) * 1.3
+    return np.asarray(np.interp(np.arange(length) * 4 / scale + dice.uniform(0, 4), np.arange(len(fine)), fine) * 1.3)
 
 
 def _cycles(dice: Dice, layout: Layout, clean: bool) -> Floats:

@@ -19,7 +19,7 @@ def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor |
     query, key, value = (part.unflatten(-1, (heads, -1)).transpose(-2, -3) for part in (query, key, value))
     scores = query @ key.transpose(-1, -2) * query.shape[-1] ** -0.5
     weights = (scores if bias is None else scores + bias).softmax(-1).to(value.dtype)
-    return (weights @ value).transpose(-2, -3).flatten(-2)
+    return torch.matmul(weights, value).transpose(-2, -3).flatten(-2)
 
 
 def feed_forward(width: int, hidden: int, out: int) -> nn.Sequential:

@@ -43,11 +43,9 @@ def test_padding_in_a_batch_does_not_change_a_sample(tiny):
 
 def test_words_and_guidance_change_a_sample(tiny):
     start = noise(1, 1, 40)
-    plain, guided = (tiny.sample([Brief("a rise")], start, guidance=weight) for weight in (1, 3))
-    np.testing.assert_allclose(
-        tiny.sample([Brief("a rise")], start, guidance=0), tiny.sample([Brief()], start), atol=1e-3
-    )
-    assert np.abs(plain - guided).max() > 1e-3
+    none, plain, strong = (tiny.sample([Brief("a rise")], start, guidance=weight) for weight in (0, 1, 3))
+    np.testing.assert_allclose(strong - plain, 2 * (plain - none), atol=0.3 * np.abs(strong - plain).max())
+    assert np.abs(plain - tiny.sample([Brief()], start)).max() > 1e-3
 
 
 def test_observed_values_come_back_as_they_were(tiny):

@@ -86,11 +86,16 @@ def timeline(begin: str | pd.Timestamp | None, step: float, length: int) -> pd.D
         raise InputError(f"No calendar can start at {begin or _BEGIN} and hold this series: {error}") from error
 
 
+def _keeps(times: pd.DatetimeIndex, unit: str) -> bool:
+    """Whether the latest times follow this calendar, which no fixed step would run on rightly."""
+    return len(times) > 6 and bool((pd.date_range(end=times[-1], periods=7, freq=unit) == times[-7:]).all())
+
+
 def continued(axis: Axis, length: int) -> Axis:
     """The same clock, cut short or run on."""
     if axis.times is None or axis.step is None or length <= axis.length:
         return Axis(length, None if axis.times is None else axis.times[:length])
-    rhythm = pd.infer_freq(axis.times) if axis.length > 2 and axis.times.is_unique else None
+    rhythm = next((unit for unit in ("B", "ME", "QE", "YE") if _keeps(axis.times, unit)), None)
     more = length - axis.length + 1
     later = (
         pd.date_range(axis.times[-1], periods=more, freq=rhythm)
@@ -109,13 +114,11 @@ def checked_length(length: float) -> int:
     return round(length)
 
 
-def _natural_step(total: float, points: float, periods: list[float], spans: list[float]) -> float:
+def _natural_step(total: float, periods: list[float], spans: list[float]) -> float:
     """The longest usual step that shows the shortest cycle and enough points."""
     limits = [period / _POINTS_IN_A_CYCLE for period in periods] + spans
     if total:
         limits.append(total / _ENOUGH_POINTS)
-    elif periods:
-        limits.append(max(min(periods) / _POINTS_IN_A_CYCLE / 1.75, 4 * max(periods) / points))
     longest = max((step for step in _USUAL_STEPS if step <= min(limits)), default=_USUAL_STEPS[0])
     return next((step for step in _USUAL_STEPS if step >= longest and total / step <= MAX_POINTS), YEAR)
 
@@ -132,7 +135,7 @@ def _calendar(places: list[str]) -> tuple[float, float, str | None] | None:
     return next(((*sizes, None) for words, sizes in _CALENDARS.items() if re.search(words, " ".join(places))), None)
 
 
-def _step(scenario: Scenario, clauses: list[Clause], points: int | None, total: float, usual: int) -> float:
+def _step(scenario: Scenario, clauses: list[Clause], points: int | None, total: float) -> float:
     """In seconds, or 0 for no clock. `points` and `total` are the length and the span, where they are known."""
     step, timed = span_of(scenario.settings.get("step", "0"))
     if timed and step:
@@ -142,7 +145,7 @@ def _step(scenario: Scenario, clauses: list[Clause], points: int | None, total: 
     periods = _seconds(clauses, "every")
     spans = _seconds(clauses, "for") + _seconds([c for c in clauses if c.key in ("lagging", "leading")], "by")
     if total or periods or spans:
-        return _natural_step(total, points or usual, periods, spans)
+        return _natural_step(total, periods, spans)
     return DAY if "begin" in scenario.settings else 0.0
 
 
@@ -156,7 +159,7 @@ def axis_of(scenario: Scenario, length: int | None, usual: int) -> Axis:
         length = round(size)
     if length is not None:
         checked_length(length)
-    step = _step(scenario, clauses, length, total, usual)
+    step = _step(scenario, clauses, length, total)
     if calendar := _calendar(places):
         span, fitting, begin = calendar[0], calendar[1], begin or calendar[2]
         step = step or max(fitting, math.ceil(span / (length or math.inf) / fitting) * fitting)

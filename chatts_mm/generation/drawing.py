@@ -16,11 +16,12 @@ from chatts_mm.generation.axis import Axis
 from chatts_mm.generation.ensemble import lay_out_all
 from chatts_mm.generation.gauge import gauge_for
 from chatts_mm.generation.guides import brief_for
-from chatts_mm.generation.scenario import Scenario
+from chatts_mm.generation.scenario import Scenario, follows
 from chatts_mm.generation.targets import states_values
 from chatts_mm.series import Floats
 
 _BATCH_POINTS, _MAX_BATCH = 4096, 16
+_SHARED = 0.9
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,16 @@ def batches(seed: int | str, count: int, points: int) -> Iterator[list[Dice]]:
 
 def white_noise(dice: list[Dice], variables: int, length: int) -> Floats:
     return np.stack([one.arrays.standard_normal((variables, length)) for one in dice])
+
+
+def _start(dice: list[Dice], scenario: Scenario, length: int) -> Floats:
+    """Variables that follow the first start from much the same noise, so that they share its chance movements too."""
+    noise = white_noise(dice, len(scenario.variables), length)
+    for i, variable in enumerate(scenario.variables):
+        if variable.relation and follows(variable):
+            shared = _SHARED * (-1 if variable.relation.key == "opposite" else 1)
+            noise[:, i] = shared * noise[:, 0] + np.sqrt(1 - shared**2) * noise[:, i]
+    return noise
 
 
 def _delays(scenario: Scenario, axis: Axis) -> list[int]:
@@ -70,14 +81,14 @@ def draw(
     for dice in batches(*seeds, len(variables) * length):
         layouts = [[layout.padded(before, after) for layout in lay_out_all(one, scenario, axis)] for one in dice]
         briefs = [brief_for(caption, own) if method.timed else Brief(caption) for own in layouts]
-        drafts = decoder.sample(briefs, white_noise(dice, len(variables), length), STEPS - BLEND_STEPS * blending)
+        drafts = decoder.sample(briefs, _start(dice, scenario, length), STEPS - BLEND_STEPS * blending)
         gauges = [
             [gauge_for(one, i, draft, variable, own[i], (axis, origins[i])) for i, variable in enumerate(variables)]
             for one, draft, own in zip(dice, drafts, layouts, strict=True)
         ]
         anchors = [[anchor for gauge in own for anchor in gauge.inward()] for own in gauges]
         if blending:
-            drafts = blend(decoder, briefs, drafts, anchors, white_noise(dice, len(variables), length))
+            drafts = blend(decoder, briefs, drafts, anchors, _start(dice, scenario, length))
         elif method.blended:
             drafts = np.stack([anchored(*pair) for pair in zip(drafts, anchors, strict=True)])
         for draft, own in zip(drafts, gauges, strict=True):

@@ -188,7 +188,7 @@ class Edit:
             self.values[region] = self._shifted(clause, old)
         elif key in ("set", "min", "max"):
             level = self.amounts.level(words, float(old.mean()))
-            self.values[region] = old.clip(None if key == "max" else level, None if key == "min" else level)
+            self.values[region] = old.clip(-np.inf if key == "max" else level, np.inf if key == "min" else level)
             self.missing &= ~region | (key != "set")
         elif key == "flat":
             self.values[region] = old - self._part("trend", region) if region.all() else np.median(old)
@@ -207,5 +207,5 @@ class Edit:
         if goal := clause.get("to"):
             return old + self.amounts.level(goal, float(old.mean())) - float(old.mean())
         if words and (factor_of(words) or (unit_of(words) == "%" and self.amounts.unit != "%")):
-            return old + sign * np.abs(old) * self.amounts.change(words, 1, sign)
+            return np.asarray(old + sign * np.abs(old) * self.amounts.change(words, 1, sign))
         return old + sign * (self.amounts.change(words, 1) if words else 0.5 * self.spread)

@@ -51,7 +51,7 @@ class Gauge:
             peak, values = values.max(), (values - np.quantile(values, _SPARSE_ZEROS)).clip(0)
             values *= peak / (values.max() or 1)
         if self.layout.of("counts"):
-            return np.round(values).clip(np.ceil(self.low), np.floor(self.high))
+            return np.asarray(np.round(values).clip(np.ceil(self.low), np.floor(self.high)) + 0.0)
         return np.round(values, 4 - math.floor(math.log10(self.scale))).clip(self.low, self.high) + 0.0
 
 

@@ -74,7 +74,7 @@ class Generated:
         return {
             "names": self.names,
             "times": times,
-            "values": np.where(np.isnan(self.values), None, self.values).tolist(),
+            "values": np.ma.masked_invalid(self.values).tolist(),
         }
 
     def to_frame(self) -> pd.DataFrame:

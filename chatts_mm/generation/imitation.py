@@ -25,7 +25,7 @@ _MAX_EVENTS = 30
 
 def _bands(length: int) -> Floats:
     """For each cosine of a series, the band of frequencies that it lies in, counted down from the highest."""
-    return np.floor(-_BANDS_AN_OCTAVE * np.log2((np.arange(length) + 0.5) / length))
+    return np.asarray(np.floor(-_BANDS_AN_OCTAVE * np.log2((np.arange(length) + 0.5) / length)))
 
 
 class Character:

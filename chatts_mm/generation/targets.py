@@ -138,7 +138,9 @@ class Targets:
             if goal is not None and event.kind in SHIFTS:
                 end = min([length, *(cut for cut in cuts if cut > event.start)])
                 end = min(end, event.start + max(2, length // 20)) if self.directed else end
-                self._add(self._quiet(event.start, end), base := goal, 1.0 * (np.arange(length) >= event.start))
+                self._add(
+                    self._quiet(event.start, end), base := goal, np.where(np.arange(length) >= event.start, 1.0, 0.0)
+                )
             elif goal is not None and event.sign:
                 self._reaching(event, goal)
 
