@@ -7,7 +7,7 @@ from chatts_mm.errors import InputError
 from chatts_mm.generation.axis import Axis
 from chatts_mm.generation.layout import lay_out
 from chatts_mm.generation.palette import Palette
-from chatts_mm.generation.parts import Parts, noise_level
+from chatts_mm.generation.parts import Parts, noise_level, spread
 from chatts_mm.generation.pieces import BRIEF, Piece
 from chatts_mm.generation.places import moment, place_of, points_of
 from chatts_mm.generation.scenario import Clause, Variable
@@ -28,7 +28,7 @@ class Edit:
         if (~self.missing).sum() < 2:
             raise InputError(f'"{series.name}" has too few values to edit.')
         self.values = bridge_gaps(series.values).copy()
-        self.spread = float(np.ptp(np.quantile(self.values, (0.01, 0.99)))) or 0.1 * abs(self.values.mean()) or 1.0
+        self.spread = spread(self.values) or 0.1 * abs(self.values.mean()) or 1.0
         self.notes: list[str] = []
 
     def apply(self, clauses: list[Clause]) -> Floats:

@@ -15,6 +15,7 @@ from chatts_mm.generation.guides import brief_for
 from chatts_mm.generation.layout import lay_out
 from chatts_mm.generation.parts import Parts, straight
 from chatts_mm.generation.scenario import Clause, Variable
+from chatts_mm.measure.clock import DAY, Clock
 from chatts_mm.measure.conditions import runs
 from chatts_mm.series import Floats, Series
 
@@ -28,6 +29,19 @@ def _bands(length: int) -> Floats:
     return np.asarray(np.floor(-_BANDS_AN_OCTAVE * np.log2((np.arange(length) + 0.5) / length)))
 
 
+def _by_weekday(series: Series, values: Floats, period: float, cycle: Floats) -> tuple[float, Floats]:
+    """Given two weeks, a daily cycle becomes a weekly one: each weekday has its own level and swing."""
+    day = DAY / Clock(series).step
+    if series.wall is None or abs(period / day - 1) > 0.03 or len(values) < 13.5 * day:
+        return period, cycle
+    weekly, level = np.zeros(len(values)), values - straight(values - cycle)
+    for weekday in np.unique(series.wall.dayofweek):
+        own = np.asarray(series.wall.dayofweek == weekday)
+        design = np.column_stack((np.ones(own.sum()), cycle[own]))
+        weekly[own] = design @ np.linalg.lstsq(design, level[own])[0]
+    return 7 * day, weekly
+
+
 class Character:
     """What is measured on one source. The decoder draws everything irregular afresh."""
 
@@ -39,8 +53,8 @@ class Character:
         self.events = {kind: len(runs(sign * parts.outliers > 0)[0]) for kind, sign in (("spike", 1), ("dip", -1))}
         rest, self.cycles = parts.values - parts.outliers, list[tuple[float, Floats]]()
         while parts.period and len(self.cycles) < 2:
-            self.cycles.append((parts.period, parts.cycle))
-            parts = Parts(rest := rest - parts.cycle)
+            self.cycles.append(_by_weekday(series, rest, parts.period, parts.cycle))
+            parts = Parts(rest := rest - self.cycles[-1][1])
         self.line = straight(rest)
         self.irregular = rest - self.line
 
@@ -67,7 +81,7 @@ class Character:
             0.85, 1.15
         )
         for period, cycle in self.cycles:
-            whole = period * max(1, (len(cycle) - 1) // period)
+            whole = period * max(1, len(cycle) // period)
             values += np.interp((steps + shift * period) % whole, np.arange(len(cycle)), cycle) * dice.uniform(0.9, 1.1)
         values += np.sign(spikes) * np.ptp(values)
         # Each point keeps its rank, and takes a value drawn from the source's distribution.

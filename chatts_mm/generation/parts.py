@@ -21,6 +21,11 @@ def _deviation(values: Floats) -> float:
     return float(max(1.4826 * np.median(np.abs(values)), np.quantile(np.abs(values), 0.9) / 1.645))
 
 
+def spread(values: Floats) -> float:
+    """The range, but for the most extreme points."""
+    return float(np.ptp(np.quantile(values, (0.01, 0.99))))
+
+
 def noise_level(values: Floats) -> float:
     return _deviation(np.diff(values, 2)) / np.sqrt(6) if len(values) > 2 else 0.0
 
@@ -46,7 +51,7 @@ def _excursions(values: Floats) -> Floats:
     found = np.zeros(len(values))
     for sign in (1, -1):
         labels, _ = ndimage.label(sign * away > 1.5 * usual)
-        tall = np.unique(labels[sign * away > max(_STANDS_OUT * usual, 0.12 * np.ptp(values))])
+        tall = np.unique(labels[sign * away > max(_STANDS_OUT * usual, 0.15 * spread(values))])
         found += away * np.isin(labels, tall)
     return found
 
