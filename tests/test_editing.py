@@ -39,6 +39,8 @@ def test_adding_an_event_changes_only_its_place(edit):
     [
         ("remove cycle", BASE - WAVE),
         ("more cycle|by double", BASE + WAVE),
+        ("less cycle|by 0.25", BASE - 0.75 * WAVE),
+        ("less cycle|by 25%", BASE - 0.25 * WAVE),
         ("remove trend", BASE - RAMP + RAMP.mean()),
         ("more trend", BASE + RAMP),
         ("remove noise", BASE - NOISE),

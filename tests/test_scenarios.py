@@ -77,6 +77,7 @@ def test_places(words, first, last):
 
 def test_legs_keep_stated_turning_points_and_are_flat_outside():
     assert pieces("|rise|until 30%|fall") == [("rise", 0, 31), ("fall", 31, 101)]
+    assert pieces("|rise|to 9|at 30%|fall") == [("rise", 0, 31), ("fall", 31, 101)]
     assert pieces("|rise|at step 60") == [("flat", 0, 60), ("rise", 60, 101)]
     assert pieces("|value 5|at start|value 9|at end") == [("rise", 0, 101)]
     assert pieces("|outage|at step 40|until 60") == [("outage", 40, 61)]

@@ -21,6 +21,15 @@ _GAINS = {"remove": 0.0, "less": 0.4, "more": 2.0}
 _NOUNS = {"jump": "level shift", "outliers": "outlier", "gaps": "missing value"}
 
 
+def _gain(words: str, stronger: bool) -> float:
+    """What "by 30%", "by half" or "by 3" multiplies a part by."""
+    sign = 1 if stronger else -1
+    if factor_of(words) or unit_of(words) == "%":
+        return max(0.0, 1 + sign * Amounts(None).change(words, 1, sign))
+    size = abs(parse_number(words)) or 1
+    return (size if size >= 1 else 1 + size) if stronger else min(size, 1 / size)
+
+
 class Edit:
     def __init__(self, series: Series, palette: Palette) -> None:
         self.name, self.palette, self.amounts = series.name, palette, Amounts(series.unit)
@@ -80,11 +89,7 @@ class Edit:
         """Remove a part, or make it weaker or stronger."""
         part, gain = clause.value, 1.5 if slightly else _GAINS[clause.key]
         if words := clause.get("by"):
-            sign = 1 if clause.key == "more" else -1
-            share = Amounts(None).change(words, 1, sign)
-            gain = (
-                max(0.0, 1 + sign * share) if factor_of(words) or unit_of(words) == "%" else share**sign if share else 1
-            )
+            gain = _gain(words, stronger=clause.key == "more")
         if part == "gaps":
             self._gaps(clause, region)
         elif part == "noise" and gain > 1:

@@ -4,7 +4,7 @@ import math
 
 from chatts_mm.dice import Dice
 from chatts_mm.errors import InputError
-from chatts_mm.generation.axis import WEEK, YEAR, Axis
+from chatts_mm.generation.axis import WEEK, YEAR, Axis, span_of
 from chatts_mm.generation.events import lay_events
 from chatts_mm.generation.legs import lay_legs
 from chatts_mm.generation.pieces import Layout, Piece
@@ -21,6 +21,7 @@ def _cycle(dice: Dice, clause: Clause, axis: Axis, shorter_than: float) -> Piece
     length, phase = axis.length, dice.random()
     if words := clause.get("every"):
         period = axis.points(words)
+        period = 1 / period if 0 < period <= 0.5 and not span_of(words)[1] else period  # a frequency
         seconds = period * (axis.step or 0)
         if axis.series.wall is not None and seconds in _TROUGHS:
             phase = (axis.series.wall[0].timestamp() - _TROUGHS[seconds]) / seconds % 1
@@ -35,12 +36,19 @@ def _cycle(dice: Dice, clause: Clause, axis: Axis, shorter_than: float) -> Piece
     return Piece(clause, place.first, length if place.spot else place.last + 1, period, phase)
 
 
+def _distinct(cycles: list[Clause]) -> list[Clause]:
+    """A cycle that is mentioned, and then given its period, is one cycle."""
+    if len(cycles) == 2 and cycles[1].get("every") and cycles[0].modifiers in ({}, {"times": "many"}):
+        return [Clause("cycle", cycles[0].value or cycles[1].value, cycles[1].modifiers)]
+    return cycles
+
+
 def lay_out(dice: Dice, variable: Variable, axis: Axis) -> Layout:
     length = axis.length
     pieces = lay_legs(dice, legs, axis) if (legs := variable.of(*LEGS)) else []
     pieces += lay_events(dice, variable.of(*EVENTS), axis)
     cycles: list[Piece] = []
-    for clause in [clause for clause in variable.of("cycle") if not clause.has("none")][:2]:
+    for clause in _distinct([clause for clause in variable.of("cycle") if not clause.has("none")])[:2]:
         cycles.append(_cycle(dice, clause, axis, cycles[0].period if cycles else math.inf))
     pieces += sorted(cycles, key=lambda cycle: cycle.period)
     for clause in variable.of("noise", *TEXTURES):

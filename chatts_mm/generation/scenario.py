@@ -57,6 +57,8 @@ def grouped(pairs: Iterable[tuple[str, str]]) -> list[Clause]:
             continue
         # A setting takes no modifiers, so one that follows it belongs to the clause before.
         owner = next((clause for clause in reversed(clauses) if clause.key not in _SETTINGS), None)
+        if owner and owner.key in LEGS and key == "at" and "to" in owner.modifiers:
+            key = "until"  # "rises to 90 at the midpoint"
         if owner and key in owner.modifiers:
             clauses.append(Clause(owner.key, owner.value, {key: value}))
         elif owner:
