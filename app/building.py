@@ -75,7 +75,7 @@ def evaluate(
     limit: Annotated[int | None, Option(min=1, help="Use this many items.")] = None,
     section: Annotated[list[str] | None, Option(help="For generation: run only this section.")] = None,
     part: Annotated[str, Option(help="For generation: the dev or test half of the requests, or all.")] = "test",
-    steps: Annotated[int, Option(min=1, help="For generation: the training budget of each benchmark model.")] = 1200,
+    steps: Annotated[int, Option(min=1, help="For generation: the training budget of each benchmark model.")] = 800,
     output: Output = None,
 ) -> None:
     """Run an evaluation suite and print its figures. --output also saves every prediction."""

@@ -101,3 +101,9 @@ def test_an_edit_says_when_there_was_nothing_to_change(make):
     np.testing.assert_array_equal(made.values[0, 0], BASE)
     with pytest.raises(InputError, match="not understood in this edit"):
         make("edit|scale double|at whenever", [BASE])
+
+
+def test_a_calendar_rhythm_without_a_clock_gets_a_stated_period(make):
+    made = make("edit|cycle|every daily", [RAMP + NOISE])
+    assert np.abs(np.fft.rfft(made.values[0, 0] - RAMP - NOISE)).argmax() == 10
+    assert "24 points" in made.notes[0]

@@ -114,3 +114,11 @@ def test_an_imitation_keeps_correlations_and_runs_the_calendar_on(make):
         < np.corrcoef(made.values[0, 0, 1:], made.values[0, 0, :-1])[0, 1] - 1.4
     )
     assert made.times[-1] == pd.Timestamp("2022-06-30")
+
+
+def test_a_bare_signal_of_a_stated_size_lies_around_zero(make):
+    noise, wave = (
+        make(f"generate|{clauses}").values for clauses in ("noise|by 2", "cycle sine|by 3|noise none|times 8")
+    )
+    assert (noise.mean(), noise.std()) == pytest.approx((0, 2), abs=0.2)
+    assert (wave.min(), wave.max()) == pytest.approx((-3, 3), abs=0.4)

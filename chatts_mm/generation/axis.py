@@ -27,7 +27,8 @@ _CALENDARS = {
 }
 """The span and the step that a place on the calendar calls for, where the request gives none."""
 _A_YEAR = re.compile(r"(?:in |(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec|q[1-4])[a-z]* )?((?:19|20)\d\d)")
-_A_POSITION = re.compile(r"(?:(?:step|point|sample|index|row|observation|position|t) ?=? ?)(\d+)")
+_A_POSITION = re.compile(r"(?:[a-z]+ ?[ =] ?)?(\d+)")
+ELAPSED = re.compile(r"[\d.]+ ?(?:m?s|sec|second|min|minute|hour|day|week|month|year)s?(?: in)?")
 _POINTS_IN_A_CYCLE = 7
 _ENOUGH_POINTS = 28
 
@@ -159,7 +160,8 @@ def axis_of(scenario: Scenario, length: int | None, usual: int) -> Axis:
         length = round(size)
     if length is not None:
         checked_length(length)
-    step = _step(scenario, clauses, length, total)
+    elapsed = [span_of(place.removesuffix(" in"))[0] for place in places if ELAPSED.fullmatch(place)]
+    step = _step(scenario, clauses, length, total) or (_natural_step(2 * max(elapsed), [], []) if elapsed else 0)
     if calendar := _calendar(places):
         span, fitting, begin = calendar[0], calendar[1], begin or calendar[2]
         step = step or max(fitting, math.ceil(span / (length or math.inf) / fitting) * fitting)
@@ -171,5 +173,6 @@ def axis_of(scenario: Scenario, length: int | None, usual: int) -> Axis:
         periods = [span_of(words) for clause in clauses if (words := clause.get("every"))]
         needs = [3 * size / (step if timed else 1) for size, timed in periods]
         needs += [1.25 * int(found[1]) for place in places if (found := _A_POSITION.fullmatch(place))]
+        needs += [1.25 * seconds / step for seconds in elapsed]
         length = min(math.ceil(max([usual, *needs])), MAX_POINTS)
     return Axis(checked_length(length), timeline(begin, step, length) if step else None)

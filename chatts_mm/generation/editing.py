@@ -1,5 +1,7 @@
 """Editing one series clause by clause. Whatever a clause does not name keeps its exact values."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from chatts_mm.encoders.normalise import bridge_gaps
@@ -11,13 +13,14 @@ from chatts_mm.generation.parts import Parts, noise_level, spread
 from chatts_mm.generation.pieces import BRIEF, Piece
 from chatts_mm.generation.places import moment, place_of, points_of
 from chatts_mm.generation.scenario import Clause, Variable
-from chatts_mm.generation.targets import Amounts, factor_of
+from chatts_mm.generation.stated import Amounts, factor_of
 from chatts_mm.measure.amounts import parse_number, unit_of
 from chatts_mm.measure.vocabulary import EVENTS, LEGS
 from chatts_mm.series import Floats, Mask, Series
 
 _SIGNS = {"spike": 1, "dip": -1, "outliers": 0}
 _GAINS = {"remove": 0.0, "less": 0.4, "more": 2.0}
+_USUAL_PERIODS = {"daily": 24, "weekly": 7, "monthly": 30, "yearly": 12}
 _NOUNS = {"jump": "level shift", "outliers": "outlier", "gaps": "missing value"}
 
 
@@ -150,6 +153,9 @@ class Edit:
 
     def _add(self, clauses: list[Clause]) -> None:
         first = clauses[0]
+        if self.axis.times is None and (points := _USUAL_PERIODS.get(rhythm := first.get("every") or "")):
+            self.notes.append(f"The series has no times, so a {rhythm} rhythm was taken as {points} points.")
+            clauses = [replace(first, modifiers=first.modifiers | {"every": str(points)}), *clauses[1:]]
         if first.key in LEGS and not first.get("at"):
             trend = Parts(self.values).trend
             # A new course replaces the old one, unless it only goes further the same way.

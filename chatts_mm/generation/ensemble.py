@@ -10,7 +10,7 @@ from chatts_mm.generation.layout import lay_out
 from chatts_mm.generation.pieces import BRIEF, Layout, Piece
 from chatts_mm.generation.places import place_of
 from chatts_mm.generation.scenario import SHAPES, Clause, Scenario, Variable, follows
-from chatts_mm.generation.targets import Amounts
+from chatts_mm.generation.stated import Amounts
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.vocabulary import EVENTS, LEGS, RELATIONS
 

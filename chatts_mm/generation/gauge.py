@@ -13,7 +13,8 @@ from chatts_mm.generation.catalogue import metric_named
 from chatts_mm.generation.parts import Parts, noise_level
 from chatts_mm.generation.pieces import Layout
 from chatts_mm.generation.scenario import Variable
-from chatts_mm.generation.targets import Amounts, Targets
+from chatts_mm.generation.stated import Amounts
+from chatts_mm.generation.targets import Targets
 from chatts_mm.measure.cycles import wave_of
 from chatts_mm.series import Floats
 
@@ -78,45 +79,41 @@ def gauge_for(
     targets = Targets(index, draft, layout, amounts, usual=float(f"{(least + most) / 2:.2g}") or (most - least) / 2)
     anchors = targets.gather(variable, *at)
     levels = [anchor for anchor in anchors if anchor.reach is not None]
-    readings, goals = np.array([a.reading(drafts) for a in levels]), np.array([a.low for a in levels])
-    if ((goals < low) | (goals > high)).any():
-        low, high = min(low, goals.min()), max(high, goals.max())
-    gauge, extent = Gauge(variable, layout, anchors, low, high), max(float(np.ptp(draft)), 0.4)
-    if not len(goals):
-        bottom = min(least, high - abs(high or 1) * 0.9) if high < most else low if math.isfinite(low) else least
-        top = max(most, low + abs(low or 1)) if low > least else high if math.isfinite(high) else most
-        margins = (0, 0.02) if math.isfinite(low) else (0.1, 0.3), (0, 0.02) if math.isfinite(high) else (0.1, 0.3)
-        under, over = (dice.uniform(*margin) * (top - bottom) for margin in margins)
-        room = (top - bottom - under - over) or 1
-        gauge.scale = room / (extent if math.isfinite(high - low) else max(extent, 3))
-        slack = (room - float(np.ptp(draft)) * gauge.scale) * (
-            0.5 if math.isfinite(low) == math.isfinite(high) else math.isfinite(high)
-        )
-        gauge.offset = bottom + under + slack - float(draft.min()) * gauge.scale
+    goals = [anchor.low for anchor in levels]
+    gauge = Gauge(variable, layout, anchors, min([low, *goals]), max([high, *goals]))
+    if goals:
+        _fit(dice, gauge, draft, np.array([anchor.reading(drafts) for anchor in levels]), np.array(goals), targets)
     else:
-        _fit(dice, gauge, draft, readings, goals, targets)
-    if not math.isfinite(gauge.scale * extent + gauge.offset):
-        raise InputError("The stated values are too large to make a series from.")
-    stated = [*goals, *(bound for bound in (low, high) if math.isfinite(bound))]
-    centred = len(goals) and not goals[0] and variable.of("level")
-    if (
-        not math.isfinite(low)
-        and least >= 0
-        and min(stated, default=0) >= 0
-        and high > 0
-        and not centred
-        and any(stated or [1])
-    ):
+        _fill(dice, gauge, draft, least, most)
+    if not (gauge.scale > 0 and math.isfinite(gauge.scale * 1e3 + gauge.offset)):
+        raise InputError("The stated values are too large or too close to make a series from.")
+    stated = [value for value in (*goals, low, high) if math.isfinite(value)]
+    around_zero = variable.of("level") and 0 in goals[:1]
+    if math.isinf(low) and min([least, *stated]) >= 0 and high > 0 and not (around_zero or variable.sized):
         gauge.low = 0.0
-    if amounts.unit == "%" and not math.isfinite(high) and max(stated, default=0) <= 100:
+    if amounts.unit == "%" and math.isinf(high) and max(stated, default=0) <= 100:
         gauge.high = 100.0
     return gauge
+
+
+def _fill(dice: Dice, gauge: Gauge, draft: Floats, least: float, most: float) -> None:
+    """Scale and offset with no anchor: up against each stated bound, and otherwise well inside the usual range."""
+    low, high = gauge.low, gauge.high
+    floored, capped = math.isfinite(low), math.isfinite(high)
+    bottom = low if floored else min(least, high - 0.9 * abs(high or 1))
+    top = high if capped else max(most, bottom + abs(bottom or 1))
+    under, over = ((top - bottom) * dice.uniform(*((0, 0.02) if held else (0.1, 0.3))) for held in (floored, capped))
+    room, extent = (top - bottom - under - over) or 1, float(np.ptp(draft))
+    gauge.scale = room / max(extent, 0.4 if floored and capped else 3)
+    slack = (room - extent * gauge.scale) * (0.5 if floored == capped else capped)
+    gauge.offset = bottom + under + slack - float(draft.min()) * gauge.scale
 
 
 def _fit(dice: Dice, gauge: Gauge, draft: Floats, readings: Floats, goals: Floats, targets: Targets) -> None:
     """Scale and offset from the anchors. The first anchor holds exactly, and blending sees to the others."""
     reading, goal = float(readings[0]), float(goals[0])
-    natural = (abs(goal) or (1 if gauge.variable.of("level") else 80)) * dice.uniform(0.09, 0.13)
+    size = abs(goal) or (5 if gauge.variable.of("level") or gauge.variable.sized else 2.5 * abs(targets.usual))
+    natural = size * dice.uniform(0.09, 0.13)
     below, above = max(reading - draft.min(), 0.2), max(draft.max() - reading, 0.2)
     rooms = [room / side for room, side in ((goal - gauge.low, below), (gauge.high - goal, above)) if room > 0]
     if np.ptp(goals):
@@ -127,7 +124,9 @@ def _fit(dice: Dice, gauge: Gauge, draft: Floats, readings: Floats, goals: Float
         # A value that a trend starts from, peaks at or ends on sets the size of the whole trend.
         exponential = {"slowing fall", "accelerating rise"} & {piece.words for piece in gauge.layout.pieces}
         from_zero = exponential and goal > 0 and below > above
-        gauge.scale = min([0.98 * goal / below if from_zero else natural * (2.2 if goal else 3), *rooms])
+        gauge.scale = min([0.98 * goal / below if from_zero else natural * 2.2, *rooms])
+    elif goal > 0 and below > 2 * above and not gauge.variable.of("level"):
+        gauge.scale = min([dice.uniform(0.55, 0.8) * goal / below, *rooms])  # the top of an event
     else:
         gauge.scale = min([natural, *rooms])
     if noise := next((p.clause.get("by") for p in gauge.layout.of("noise") if not np.ptp(goals)), None):

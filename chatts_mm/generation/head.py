@@ -17,7 +17,7 @@ from chatts_mm.generation.imitation import Imitation
 from chatts_mm.generation.legibility import legible
 from chatts_mm.generation.palette import Palette
 from chatts_mm.generation.scenario import SHAPES, Clause, Scenario, grouped, scenario_of, whole_number
-from chatts_mm.generation.targets import Amounts
+from chatts_mm.generation.stated import Amounts
 from chatts_mm.measure.result import Refusal
 from chatts_mm.measure.selection import Request
 from chatts_mm.series import Series

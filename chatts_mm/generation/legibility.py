@@ -5,7 +5,7 @@ from dataclasses import replace
 from chatts_mm.errors import InputError
 from chatts_mm.generation.axis import span_of
 from chatts_mm.generation.places import is_place
-from chatts_mm.generation.targets import is_amount
+from chatts_mm.generation.stated import is_amount
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.vocabulary import CLAUSES
 

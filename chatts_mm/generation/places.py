@@ -8,7 +8,7 @@ import numpy as np
 
 from chatts_mm.dice import Dice
 from chatts_mm.errors import InputError
-from chatts_mm.generation.axis import Axis, timeline
+from chatts_mm.generation.axis import ELAPSED, Axis, timeline
 from chatts_mm.measure.amounts import parse_number
 from chatts_mm.measure.numerals import to_digits
 from chatts_mm.measure.periods.resolve import resolve_period
@@ -27,14 +27,14 @@ _SYNONYMS = {
     "end": "last|final|finish",
 }
 _PARTS = {"half": 2, "#3": 3, "quarter": 4, "#4": 4, "#5": 5, "#10": 10}
+_SHARES = {"third": 3, "fifth": 5, "sixth": 6, "eighth": 8, "tenth": 10}
 _WHICH = r"#\d|last|final|latter|closing|opening|middle"
 _PART = re.compile(rf"({_WHICH}) (?:({'|'.join(_PARTS)})|([\d.]+) ?(?:%|percent))(?: of .*)?")
-_FRACTION = re.compile(rf"(?:(a|\d+)[ -])?({'|'.join(_PARTS)}|third|fifth)s?(?: .*)?|(\d+)/([1-9]\d*)(?: .*)?")
+_FRACTION = re.compile(rf"(?:(a|\d+)[ -])?({'|'.join(_PARTS)}|{'|'.join(_SHARES)})s?(?: .*)?|(\d+)/([1-9]\d*)(?: .*)?")
 _PERCENT = re.compile(r"([\d.]+) ?(?:%|percent).*")
 _UNIT = r"second|minute|hour|day|week|month|year"
 _NUMBERED = re.compile(rf"({_UNIT}) (\d+)|#(\d+) ({_UNIT})|(\d+)(?:st|nd|rd|th) ({_UNIT})")
 _STRETCH = re.compile(r"(#1|last|final) (\d.*)")
-_ELAPSED = re.compile(rf"[\d.]+ (?:{_UNIT})s?(?: in)?")
 _POSITION = re.compile(r"(?:[a-z]+ ?[ =#] ?)?#?(\d+)(?:st|nd|rd|th)?(?: [a-z]+)?")
 _POINT = r"step|point|sample|ind|idx|row|pos|=|tick|obs|read|epoch|^t "
 _FILLER = re.compile(r"^(?:(?:at|in|on|over|during|for|around|about|near|by|the|very|roughly) )+")
@@ -63,10 +63,12 @@ def _share(text: str) -> tuple[float, float, bool] | None:
         start = (int(found[1][1]) - 1) * size if found[1][0] == "#" else named
         return start, start + size, False
     if found := _FRACTION.fullmatch(text):
-        over = int(found[4]) if found[4] else {**_PARTS, "third": 3, "fifth": 5}[found[2]]
+        over = int(found[4]) if found[4] else (_PARTS | _SHARES)[found[2]]
         share = int((found[1] or found[3] or "1").replace("a", "1")) / over
     elif found := _PERCENT.fullmatch(text):
         share = parse_number(found[1]) / 100
+    elif found := re.fullmatch(r"(?:[a-z] ?= ?)?(0?\.\d+)", text):
+        share = float(found[1])
     else:
         return None
     return share, share, True
@@ -83,7 +85,7 @@ def _counted(text: str, axis: Axis) -> tuple[float, float, bool] | None:
         return (
             None if number > 1000 and found[1] == "year" else (max(0, number - 1) * size, number * size - 1, size < 2)
         )
-    if _ELAPSED.fullmatch(text) and axis.step:
+    if ELAPSED.fullmatch(text) and axis.step:
         return (at := axis.points(text.removesuffix(" in"))), at, True
     if found := _POSITION.fullmatch(text):
         calendar = axis.times is not None and not re.search(_POINT, text)
@@ -93,7 +95,7 @@ def _counted(text: str, axis: Axis) -> tuple[float, float, bool] | None:
 
 
 def _in_series(words: str, axis: Axis) -> Place | None:
-    text = _FILLER.sub("", to_digits(words.lower().strip(" .,")))
+    text = _FILLER.sub("", re.sub(r"#2(?= \d)", "second", to_digits(words.lower().strip(" .,"))))
     if share := _share(text):
         found: tuple[float, float, bool] | None = (share[0] * (axis.length - 1), share[1] * (axis.length - 1), share[2])
     else:

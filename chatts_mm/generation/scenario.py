@@ -38,6 +38,11 @@ class Variable:
     def of(self, *keys: str) -> list[Clause]:
         return [clause for clause in self.clauses if clause.key in keys]
 
+    @property
+    def sized(self) -> bool:
+        """Whether it states the size of its noise or of a cycle."""
+        return any(clause.get("by") for clause in self.of("noise", "cycle"))
+
     def value(self, key: str) -> str | None:
         return next((clause.value for clause in self.of(key)), None)
 

@@ -1,6 +1,5 @@
 """The values that a request states, as anchors on one variable's draft."""
 
-import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,62 +9,9 @@ from chatts_mm.generation.axis import Axis
 from chatts_mm.generation.pieces import SHIFTS, Layout, Piece
 from chatts_mm.generation.places import place_of
 from chatts_mm.generation.scenario import Variable
-from chatts_mm.measure.amounts import parse_number, resolve_amount, unit_of
+from chatts_mm.generation.stated import Amounts, factor_of
 from chatts_mm.measure.vocabulary import EVENTS, LEGS
 from chatts_mm.series import Floats
-
-_FACTORS = {r"doubl|twice|twofold": 2.0, r"tripl|trebl|thrice": 3.0, "quadrupl": 4.0, "tenfold": 10.0, r"hal[fv]": 0.5}
-_NOTHING = re.compile(r"(?i)nothing|nil|none|nought|empty")
-
-
-def factor_of(words: str) -> float | None:
-    """What "double", "half" or "3x" multiplies by."""
-    if (
-        re.fullmatch(r"(?i)[\w. ]*?[\d\w] ?(?:x|\u00d7|times|-?fold)|(?:x|\u00d7) ?[\d.]+", words)
-        and "fold" not in words[3:7]
-    ):
-        return parse_number(words)
-    return next(
-        (factor for stem, factor in _FACTORS.items() if re.fullmatch(rf"(?i)(?:a )?(?:{stem})\w*", words)), None
-    )
-
-
-def is_amount(words: str) -> bool:
-    try:
-        return bool(factor_of(words) or _NOTHING.fullmatch(words)) or np.isfinite(parse_number(words))
-    except ValueError:
-        return False
-
-
-@dataclass(frozen=True)
-class Amounts:
-    """Reads amounts in one unit."""
-
-    unit: str | None
-
-    @classmethod
-    def of(cls, variable: Variable) -> "Amounts":
-        """In the unit of the first stated value that has one."""
-        stated = [clause.value for clause in variable.of("level", "value", "min", "max")]
-        stated += [words for clause in variable.clauses for key in ("from", "to") if (words := clause.get(key))]
-        return cls(
-            next((unit for w in stated if re.search(r"\d", w) and not factor_of(w) and (unit := unit_of(w))), None)
-        )
-
-    def level(self, words: str, base: float = 1.0) -> float:
-        if _NOTHING.fullmatch(words):
-            return 0.0
-        if factor := factor_of(words):
-            return base * factor
-        return resolve_amount(words, self.unit, np.empty(0))
-
-    def change(self, words: str, base: float, sign: int = 1) -> float:
-        """The size of a move from `base`: "by 20%", "by half", "by 5 degrees"."""
-        if factor := factor_of(words):
-            return abs(base) * (factor if factor < 1 else factor - 1 if sign >= 0 else 1 - 1 / factor)
-        if unit_of(words) == "%" and self.unit != "%":
-            return abs(base * parse_number(words)) / 100
-        return abs(self.level(words) - self.level(re.sub(r"[\d.,]+", "0", words) if re.search(r"\d", words) else "0"))
 
 
 @dataclass
@@ -174,6 +120,8 @@ class Targets:
     def gather(self, variable: Variable, axis: Axis, origin: int) -> list[Anchor]:
         """`origin` is where the axis begins in the draft."""
         level = self.amounts.level(words) if (words := variable.value("level")) else None
+        if level is None and variable.sized and not (variable.name or variable.of("value", "min", "max", *LEGS)):
+            level = 0.0  # a bare signal
         for clause in variable.of("value"):
             place = place_of(clause.get("at") or "start", axis)
             for point in ((place.first + place.last) // 2,) if place.spot else (place.first, place.last):
