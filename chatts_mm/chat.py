@@ -78,8 +78,14 @@ class Chat:
         """The message as the model restates it, given that it asks for this route."""
         self._accept(message)
         question = message.strip()
-        *_, line = "", *self._line([], Turn(question), partial(constraints.route_fits, route=route, source=question))
-        return self._runtime.request(parse_call(_whole_clauses(line)[1:] or route), question)
+        prompt = self._prompt([], Turn(question))
+        prompt.add(self._engine.processor.encode(CALL + route))
+
+        def fits(text: str) -> bool:
+            return constraints.call_fits(route + text, question)
+
+        *_, line = "", *self._engine.line(prompt, fits, self._sampling, _LINE_TOKENS)
+        return self._runtime.request(parse_call(route + _whole_clauses(line)), question)
 
     def _accept(self, message: str) -> None:
         if not message.strip():
@@ -149,8 +155,9 @@ class Chat:
 
 
 def _whole_clauses(line: str) -> str:
-    """A call without the clause that the line's limit cut off, if it did."""
-    return (line if line.endswith("\n") or "|" not in line else line.rpartition("|")[0]).strip()
+    """A call without the clause that the line's limit cut off. One that ends the turn is short, and whole."""
+    cut = not line.endswith("\n") and len(line) > _LINE_TOKENS and "|" in line
+    return (line.rpartition("|")[0] if cut else line).rstrip()
 
 
 def _printed(growing: Iterator[str], show: Callable[[str], str] | None) -> Generator[str, None, str]:

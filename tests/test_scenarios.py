@@ -12,7 +12,7 @@ from chatts_mm.generation.ensemble import lay_out_all
 from chatts_mm.generation.places import place_of
 from chatts_mm.generation.scenario import scenario_of
 from chatts_mm.measure.grammar import parse_call
-from chatts_mm.model.constraints import call_fits, route_fits
+from chatts_mm.model.constraints import call_fits
 
 
 def scenario(clauses):
@@ -115,7 +115,6 @@ def test_clauses_keep_their_order_and_may_repeat():
     assert not call_fits("generate|spike|at step 81\n", "a blip at step 80")
     assert not call_fits("generate|rise sideways", "sideways")
     assert not call_fits("generate|level\n", "level")
-    assert route_fits("@gen", "generate", "") and not route_fits("@max", "generate", "")
 
 
 def test_every_call_in_the_bank_can_be_written_from_its_message():

@@ -35,8 +35,8 @@ def _by_weekday(series: Series, values: Floats, period: float, cycle: Floats) ->
     if series.wall is None or abs(period / day - 1) > 0.03 or len(values) < 13.5 * day:
         return period, cycle
     weekly, level = np.zeros(len(values)), values - straight(values - cycle)
-    for weekday in np.unique(series.wall.dayofweek):
-        own = np.asarray(series.wall.dayofweek == weekday)
+    for weekday in np.unique(series.wall.day_of_week):
+        own = np.asarray(series.wall.day_of_week == weekday)
         design = np.column_stack((np.ones(own.sum()), cycle[own]))
         weekly[own] = design @ np.linalg.lstsq(design, level[own])[0]
     return 7 * day, weekly

@@ -116,12 +116,6 @@ def opening_fits(text: str, source: str, question: str) -> bool:
     return not text.startswith("\n") and not FIELD.search(text) and _figures_fit(text, question)
 
 
-def route_fits(text: str, route: str, source: str) -> bool:
-    """A call of this route and no other."""
-    opening = CALL + route
-    return text[: len(opening)] == opening[: len(text)] and (not text or call_fits(text[1:], source))
-
-
 def sentence_fits(text: str, result: Result, question: str) -> bool:
     """The line after a result: it refers only to fields that exist, and cannot contradict the verdict."""
     line, newline, after = text.partition("\n")

@@ -9,7 +9,6 @@ from transformers import DynamicCache
 
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor, Prompt
-from chatts_mm.model.transcript import CALL
 
 _DRAFT = 10
 _CANDIDATES = 2000
@@ -37,7 +36,7 @@ class LocalEngine:
         """What came after each run of three tokens. It only drafts: the model checks every token."""
 
     def line(self, prompt: Prompt, fits: Callable[[str], bool], sampling: Sampling, limit: int) -> Iterator[str]:
-        """Yield the text of one line as it grows. It ends in a newline unless the model ended its turn on a sentence.
+        """Yield the text of one line as it grows. It ends in a newline unless the model ended its turn.
 
         `fits` judges the text so far, and the end of the turn as if it were a newline.
         """
@@ -50,8 +49,6 @@ class LocalEngine:
                     token, text = self._choose(sampling.ranked(logits), ids[start:], fits)
                     ids.append(token)
                     if token == self.processor.end_of_turn:
-                        if text.startswith(CALL):
-                            yield text
                         return
                     yield text
                     if text.endswith("\n") or len(ids) - start == limit:
