@@ -122,3 +122,9 @@ def test_a_bare_signal_of_a_stated_size_lies_around_zero(make):
     )
     assert (noise.mean(), noise.std()) == pytest.approx((0, 2), abs=0.2)
     assert (wave.min(), wave.max()) == pytest.approx((-3, 3), abs=0.4)
+
+
+def test_a_value_holds_over_a_stretch_and_along_a_plateau(make):
+    values = make("generate|value 20|at first half|value 35|at second half", count=4).values
+    np.testing.assert_allclose([values[..., :120].mean(-1), values[..., 135:].mean(-1) - 15], 20, atol=0.5)
+    np.testing.assert_allclose(make("generate|rise|to 5000|flat", count=4).values[..., -60:].mean(-1), 5000, rtol=0.03)

@@ -9,6 +9,7 @@ from chatts_mm.data_gen.orders import orders
 from chatts_mm.dice import Dice
 from chatts_mm.generation.axis import Axis, axis_of, timeline
 from chatts_mm.generation.ensemble import lay_out_all
+from chatts_mm.generation.mending import mended
 from chatts_mm.generation.places import place_of
 from chatts_mm.generation.scenario import scenario_of
 from chatts_mm.measure.grammar import parse_call
@@ -136,3 +137,13 @@ def test_training_batches_match_their_briefs():
         for series, brief in zip(values, briefs, strict=True):
             assert brief.guides is None or brief.guides.shape[::2] == series.shape
             assert all(0 <= phrase.start < phrase.end <= series.shape[1] for phrase in brief.phrases)
+
+
+def test_a_second_half_is_not_a_second_variable_and_a_far_number_is_a_value():
+    def mend(clauses, question):
+        return str(mended(parse_call(f"generate{clauses}"), question, 256))[len("generate") :]
+
+    halves = "|value 2|at first half|value 3|at second half"
+    assert mend("|level 2|next|level 3", "2 in the first half and 3 in the second") == halves
+    assert mend("|level 2|next|level 3", "the first near 2, the second near 3") == "|level 2|next|level 3"
+    assert mend("|rise|until 5000|fall|until 200", "") == "|rise|to 5000|fall|until 200"

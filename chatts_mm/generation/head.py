@@ -15,6 +15,7 @@ from chatts_mm.generation.editing import Edit
 from chatts_mm.generation.generated import Generated
 from chatts_mm.generation.imitation import Imitation
 from chatts_mm.generation.legibility import legible
+from chatts_mm.generation.mending import mended
 from chatts_mm.generation.palette import Palette
 from chatts_mm.generation.scenario import SHAPES, Clause, Scenario, grouped, scenario_of, whole_number
 from chatts_mm.generation.stated import Amounts
@@ -65,7 +66,7 @@ class GenerationHead:
             # What is said now comes first, so that its settings win.
             call, caption = replace(before[0], clauses=(*call.clauses, *before[0].clauses)), before[1]
         request.memory.order = call, caption
-        call, notes = legible(call)
+        call, notes = legible(mended(call, caption, options.length or self.decoder.config.length * 4))
         scenario = scenario_of(call)
         if options.imitate or ("like" in scenario.settings and len(request.data)):
             return Generated(self._imitations(request, scenario, options), str(call), notes)

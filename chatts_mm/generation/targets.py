@@ -57,6 +57,8 @@ class Targets:
                 self.stops[leg.end - 1] = goal
                 if not earlier and self._relative(leg):
                     self.stops.setdefault(leg.start, base)
+            elif not leg.sign and leg.start - 1 in self.stops and not self.layout.of(*SHIFTS, "cycle"):
+                self.stops.setdefault(leg.end - 1, base)
 
     def _quiet(self, start: int, end: int) -> np.typing.NDArray[np.intp]:
         """The points between these that no event moves."""
@@ -124,8 +126,12 @@ class Targets:
             level = 0.0  # a bare signal
         for clause in variable.of("value"):
             place = place_of(clause.get("at") or "start", axis)
-            for point in ((place.first + place.last) // 2,) if place.spot else (place.first, place.last):
-                self.stops[origin + point] = self.amounts.level(clause.value)
+            if place.spot:
+                self.stops[origin + (place.first + place.last) // 2] = self.amounts.level(clause.value)
+            else:
+                reach = np.zeros(self.layout.length)
+                reach[(stretch := slice(origin + place.first, origin + place.last + 1))] = 1
+                self._add(self._quiet(stretch.start, stretch.stop), self.amounts.level(clause.value), reach)
         self._legs(level)
         self._events(level, self.amounts.level(variable.value("min") or "0"))
         self._pin_stops()
