@@ -39,6 +39,7 @@ def pieces(clauses, length=101):
         ("|length two weeks", 336, 336, "1h"),
         ("|cycle|every daily", None, 256, "1h"),
         ("|cycle|every weekly", None, 256, "1D"),
+        ("|lagging|by 7 days", None, 256, "1D"),
         ("|cycle|every 200", None, 600, None),
         ("|spike|at step 400", None, 500, None),
         ("|bump|at December", None, 366, "1D"),
@@ -82,6 +83,7 @@ def test_places(words, first, last):
 def test_legs_keep_stated_turning_points_and_are_flat_outside():
     assert pieces("|rise|until 30%|fall") == [("rise", 0, 31), ("fall", 31, 101)]
     assert pieces("|rise|to 9|at 30%|fall") == [("rise", 0, 31), ("fall", 31, 101)]
+    assert [kind for kind, *_ in pieces("|rise stepped|jump|times 3")] == ["rise", "jump", "jump", "jump"]
     assert pieces("|rise|at step 60") == [("flat", 0, 60), ("rise", 60, 101)]
     assert pieces("|value 5|at start|value 9|at end") == [("rise", 0, 101)]
     assert pieces("|outage|at step 40|until 60") == [("outage", 40, 61)]

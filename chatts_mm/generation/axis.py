@@ -117,7 +117,7 @@ def checked_length(length: float) -> int:
 
 def _natural_step(total: float, periods: list[float], spans: list[float]) -> float:
     """The longest usual step that shows the shortest cycle and enough points."""
-    limits = [period / _POINTS_IN_A_CYCLE for period in periods] + spans
+    limits = [period / _POINTS_IN_A_CYCLE for period in periods] + [span / 2 for span in spans]
     if total:
         limits.append(total / _ENOUGH_POINTS)
     longest = max((step for step in _USUAL_STEPS if step <= min(limits)), default=_USUAL_STEPS[0])

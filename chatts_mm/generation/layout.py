@@ -7,7 +7,7 @@ from chatts_mm.errors import InputError
 from chatts_mm.generation.axis import WEEK, YEAR, Axis, span_of
 from chatts_mm.generation.events import lay_events
 from chatts_mm.generation.legs import lay_legs
-from chatts_mm.generation.pieces import Layout, Piece
+from chatts_mm.generation.pieces import SHIFTS, Layout, Piece
 from chatts_mm.generation.places import Place, place_of
 from chatts_mm.generation.scenario import Clause, Variable, times_of
 from chatts_mm.measure.clock import DAY
@@ -38,7 +38,11 @@ def _cycle(dice: Dice, clause: Clause, axis: Axis, shorter_than: float) -> Piece
 
 def _distinct(cycles: list[Clause]) -> list[Clause]:
     """A cycle that is mentioned, and then given its period, is one cycle."""
-    if len(cycles) == 2 and cycles[1].get("every") and cycles[0].modifiers in ({}, {"times": "many"}):
+    if (
+        len(cycles) == 2
+        and cycles[1].get("every")
+        and cycles[0].modifiers in ({}, {"times": "many"}, cycles[1].modifiers)
+    ):
         return [Clause("cycle", cycles[0].value or cycles[1].value, cycles[1].modifiers)]
     return cycles
 
@@ -46,6 +50,8 @@ def _distinct(cycles: list[Clause]) -> list[Clause]:
 def lay_out(dice: Dice, variable: Variable, axis: Axis) -> Layout:
     length = axis.length
     pieces = lay_legs(dice, legs, axis) if (legs := variable.of(*LEGS)) else []
+    if variable.of(*SHIFTS):  # they are the steps of a stepped leg
+        pieces = [piece for piece in pieces if piece.kind not in SHIFTS]
     pieces += lay_events(dice, variable.of(*EVENTS), axis)
     cycles: list[Piece] = []
     for clause in _distinct([clause for clause in variable.of("cycle") if not clause.has("none")])[:2]:
