@@ -6,10 +6,8 @@ from dataclasses import replace
 from chatts_mm.generation.generated import Generated
 from chatts_mm.generation.head import GenerationHead, Options
 from chatts_mm.measure.result import Result
-from chatts_mm.measure.selection import Request
+from chatts_mm.measure.selection import EDITED, Request
 from chatts_mm.series import Series, SeriesSet
-
-_EDITED = " (edited)"
 
 
 def _joining(request: Request, made: Generated, series: list[Series]) -> Result:
@@ -19,7 +17,7 @@ def _joining(request: Request, made: Generated, series: list[Series]) -> Result:
     taken = {one.name for one in theirs}
     for i, one in enumerate(series):
         while series[i].name in taken:
-            series[i] = replace(one, name=series[i].name + (_EDITED if made.sources else " (generated)"))
+            series[i] = replace(one, name=series[i].name + (EDITED if made.sources else " (generated)"))
     memory.ours = [*(one for one in memory.ours if one.name not in {new.name for new in series}), *series]
     memory.series = memory.made = series
     memory.makings += 1
@@ -38,7 +36,7 @@ def routes(head: GenerationHead, seed: int) -> dict[str, Callable[[Request], Res
         in_hand = request.memory.series if not request.call.series else []
         chosen = request.series(everything=not in_hand)
         # An edit builds on the one before it.
-        chosen = [request.data[name] if (name := one.name + _EDITED) in request.data else one for one in chosen]
+        chosen = [request.edited(one) for one in chosen]
         made = head.edit(request, Options(seed=seed + request.memory.makings), list(dict.fromkeys(chosen)))
         return _joining(request, made, list(made.data))
 

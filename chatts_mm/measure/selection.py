@@ -16,6 +16,7 @@ from chatts_mm.measure.subject import Subject
 from chatts_mm.series import Floats, Series, SeriesSet
 
 Perceive = Callable[[Floats], Attributes]
+EDITED = " (edited)"
 _COMPARES_LEVELS = ("max", "min", "mean", "median", "total", "std", "range", "percentile", "value", "change", "last")
 
 
@@ -58,7 +59,13 @@ class Request:
         if match.status == "absent":
             raise Refusal("absent series", words=f'"{words}"', names=printing.listed(self.data.names))
         found = list(match.series)
+        if words.lower() not in self.question.lower():  # carried over from an edit, so "it" is what that made
+            found = [edited if (edited := self.edited(one)) in self.memory.series else one for one in found]
         return self._one_of(found) if len(found) > 1 and strict else found
+
+    def edited(self, series: Series) -> Series:
+        """The conversation's latest edit of the series, or the series itself."""
+        return self.data[name] if (name := series.name + EDITED) in self.data else series
 
     def _one_of(self, tied: list[Series]) -> list[Series]:
         """Settle a tie by the rest of the question, the conversation, or which of them varies; or else ask."""
