@@ -53,7 +53,7 @@ class Gauge:
             values *= peak / (values.max() or 1)
         if self.layout.of("counts"):
             return np.asarray(np.round(values).clip(np.ceil(self.low), np.floor(self.high)) + 0.0)
-        return np.round(values, 4 - math.floor(math.log10(self.scale))).clip(self.low, self.high) + 0.0
+        return np.asarray(np.round(values, 4 - math.floor(math.log10(self.scale))).clip(self.low, self.high) + 0.0)
 
 
 def _bounds(variable: Variable, amounts: Amounts) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """The in-process engine: constrained decoding that reuses the prompt's cache and checks drafts in one pass."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -11,6 +11,7 @@ from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor, Prompt
 
 _DRAFT = 10
+_DOUBT = 3.0
 _CANDIDATES = 2000
 _MAX_REMEMBERED = 20_000
 
@@ -35,17 +36,23 @@ class LocalEngine:
         self._followers: dict[tuple[int, ...], list[int]] = {}
         """What came after each run of three tokens. It only drafts: the model checks every token."""
 
-    def line(self, prompt: Prompt, fits: Callable[[str], bool], sampling: Sampling, limit: int) -> Iterator[str]:
+    def line(
+        self, prompt: Prompt, fits: Callable[[str], bool], sampling: Sampling, limit: int, doubted: Sequence[str] = ()
+    ) -> Iterator[str]:
         """Yield the text of one line as it grows. It ends in a newline unless the model ended its turn.
 
-        `fits` judges the text so far, and the end of the turn as if it were a newline.
+        `fits` judges the text so far, and the end of the turn as if it were a newline. The model must be surer of
+        a `doubted` opening than of any other.
         """
+        openings = [self.processor.encode(opening) for opening in doubted]
         ids, start, text = list(prompt.ids), len(prompt.ids), ""
         self._remember(ids, start)
         try:
             while True:
                 draft = self._followers.get(tuple(ids[-3:]), [])
                 for logits, drafted in zip(self._logits(ids, draft, prompt), [*draft, None], strict=True):
+                    if last := [opening[-1] for opening in openings if opening[:-1] == ids[start:]]:
+                        logits = logits.index_add(0, torch.tensor(last), torch.full((len(last),), -_DOUBT))
                     token, text = self._choose(sampling.ranked(logits), ids[start:], fits)
                     ids.append(token)
                     if token == self.processor.end_of_turn:
