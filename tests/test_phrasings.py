@@ -3,6 +3,7 @@ from chatts_mm.data_gen.phrasings import phrasings
 from chatts_mm.data_gen.wording import calls_of
 from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import KEYS, parse_call
+from chatts_mm.measure.vocabulary import CLAUSES
 from chatts_mm.model.constraints import call_fits, sentence_fits
 
 OPENINGS = [phrasing for phrasing in (*phrasings(), *phrasings(held_out=True)) if not phrasing.op.startswith("~")]
@@ -17,7 +18,7 @@ def test_every_phrasing_gives_a_call_that_the_decoder_would_allow():
 
 def test_every_route_and_operation_has_phrasings():
     only_in_strict_formats = {"slope", "alike", "cluster"}
-    assert {phrasing.op for phrasing in OPENINGS} == set(KEYS) - only_in_strict_formats
+    assert {phrasing.op for phrasing in OPENINGS} == set(KEYS) - only_in_strict_formats - set(CLAUSES)
 
 
 def test_held_out_wording_is_not_in_the_training_bank():
