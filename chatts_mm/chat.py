@@ -11,7 +11,6 @@ from chatts_mm.measure.grammar import parse_call
 from chatts_mm.measure.result import Result
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.measure.selection import Request
-from chatts_mm.measure.vocabulary import CLAUSES
 from chatts_mm.model import constraints
 from chatts_mm.model.engine import LocalEngine, Sampling
 from chatts_mm.model.processing import Prompt, check_placeholders
@@ -113,7 +112,7 @@ class Chat:
 
     def _line(self, history: list[Turn], turn: Turn, fits: Callable[[str], bool]) -> Iterator[str]:
         # Training shows far more requests to generate and edit than people with data make.
-        doubted = [CALL + route for route in CLAUSES] if len(self.data) else []
+        doubted = [CALL + route for route in ("generate", "edit")] if len(self.data) else []
         return self._engine.line(self._prompt(history, turn), fits, self._sampling, _LINE_TOKENS, doubted)
 
     def _reply(self, history: list[Turn], turn: Turn, answer: Answer) -> Iterator[str]:

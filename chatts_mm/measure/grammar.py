@@ -19,6 +19,7 @@ CHOICES = {
     "kind": ("spike", "dip", "rise", "drop", "shift"),
     "pick": ("lowest",),
     "is": ("higher", "lower"),
+    "use": ("rules",),
 }
 """The keys whose values are not copied from the user."""
 
@@ -26,7 +27,6 @@ _SCOPE = ("except", "time")
 _DERIVED = (*_SCOPE, "combine", "by", "smooth", "as", "unit")
 _CONDITION = (*_DERIVED, "where", *COMPARISONS, "for")
 _STATISTIC = (*_CONDITION, "p", "top", "pick", "is")
-_ANCHORS = ("anchor", "at")
 
 
 def _taking(keys: tuple[str, ...], operations: str) -> dict[str, tuple[str, ...]]:
@@ -44,10 +44,9 @@ KEYS: dict[str, tuple[str, ...]] = {
     **_taking(_SCOPE, "gaps missing duplicates empty constant interval coverage columns resets cause"),
     "difference": (),
     **{route: tuple(slots) for route, slots in CLAUSES.items()},
-    "forecast": ("horizon", "above", "below", "scenario", *_ANCHORS),
-    "detect": (*_SCOPE, "top"),
+    "detect": (*_SCOPE, "top", "use"),
 }
-"""Each operation's keys, in the order in which they are written. A forecast's scenario is by default the message."""
+"""Each operation's keys, in the order in which they are written."""
 
 
 @dataclass(frozen=True)

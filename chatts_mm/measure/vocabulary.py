@@ -1,4 +1,4 @@
-"""The words in which the model restates a request to generate or edit: clauses, in order, each a key and a value."""
+"""The words in which the model restates a request or a text: clauses, in order, each a key and a value."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,10 @@ RHYTHMS = ("hourly", "daily", "weekly", "monthly", "yearly")
 PARTS = ("spike", "dip", "outliers", "jump", "trend", "cycle", "noise", "gaps")
 MODIFIERS = ("at", "until", "for", "from", "to", "by", "times", "every")
 """These qualify the clause before them."""
+EFFECTS = ("up", "down", "scale", "set", "reach", "cap", "floor", "stop", "volatile")
+"""What a scenario can do to a forecast."""
+REPORTS = ("rise", "fall", "steady", "plan", "none")
+"""What a document can be evidence of."""
 
 
 @dataclass(frozen=True)
@@ -53,5 +57,19 @@ CLAUSES: dict[str, dict[str, Slot]] = {
         "move": Slot(PARTS),
         **dict.fromkeys(("scale", "set"), _COPIED),
         **dict.fromkeys(("raise", "lower", "flip", "reverse", "blank", "vary"), _BARE),
+    },
+    "forecast": {
+        **dict.fromkeys(("again", "also", "total", "peak", "trough", "stop", "volatile"), _BARE),
+        **dict.fromkeys(("horizon", "scale", "set", "reach", "cap", "floor", "at", "every", "on"), _COPIED),
+        **dict.fromkeys(("up", "down"), Slot(("slight", "steep"), copied=True, bare=True)),
+        "above": Slot(("full",), copied=True),
+        "below": Slot(("empty",), copied=True),
+        "chance": Slot(("maybe",), copied=True),
+    },
+    "evidence": dict.fromkeys(REPORTS, _BARE),
+    "rule": {
+        **dict.fromkeys(("up", "down", "odd", "steady"), Slot(copied=True, bare=True)),
+        **dict.fromkeys(("above", "below", "for"), _COPIED),
+        **dict.fromkeys(("first", "or"), _BARE),
     },
 }

@@ -1,0 +1,1 @@
+"""MindTS: anomalies by masked reconstruction, with text as context."""

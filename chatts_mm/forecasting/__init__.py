@@ -1,0 +1,1 @@
+"""Forecasts: a numerical prior, three agents that read text, and the decoder that makes the paths."""
