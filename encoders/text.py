@@ -47,7 +47,7 @@ class SentenceEncoder:
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         """The tokenizer and network. The hub is asked only when they are not on disk."""
-        with _quiet():
+        with quiet():
             try:
                 return self._load(local_files_only=True)
             except OSError:
@@ -62,7 +62,7 @@ class SentenceEncoder:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Hide the progress bars and warnings of transformers, then put its settings back."""
     from transformers.utils import logging
 
