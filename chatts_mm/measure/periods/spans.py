@@ -4,12 +4,16 @@ from calendar import monthrange
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from chatts_mm.series import Mask
+
+if TYPE_CHECKING:
+    from chatts_mm.measure.periods.calendar import Named
 
 TICK = timedelta(microseconds=1)
 HOUR = timedelta(hours=1)
@@ -121,6 +125,10 @@ class Timeline:
         self.ticks = wall.to_numpy().astype("datetime64[us]", copy=False).view(np.int64)
         self.first, self.last = self.at(0), self.at(-1)
         self.moment, self.previous = moment, previous
+
+    def own_name(self, text: str) -> "Named | None":
+        """What the text means on this timeline in particular. The grammar asks this first, at every depth."""
+        return None
 
     def at(self, row: int) -> datetime:
         return EPOCH + int(self.ticks[row]) * TICK

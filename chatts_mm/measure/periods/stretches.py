@@ -43,7 +43,7 @@ def _timed(text: str, timeline: Timeline) -> Named | None:
     if not found:
         return None
     window = read_window(found["time"])
-    day = _single(found["day"], timeline) if found["day"] else Named("day", lambda start: whole(start, "day"))
+    day = read_single(found["day"], timeline) if found["day"] else Named("day", lambda start: whole(start, "day"))
     return day.map(window.on) if day and _is_day(day, timeline) else None
 
 
@@ -102,7 +102,7 @@ def _part(text: str, timeline: Timeline) -> Named | None:
     elif found := re.fullmatch(r"(early|middle|late|start|end) (?:part )?(?P<of>.+)", text):
         change = _vague(found[1])
     elif found := re.fullmatch(r"(week|weekend)( ending| ended)? (?P<of>.+)", text):
-        day = _single(found["of"], timeline)
+        day = read_single(found["of"], timeline)
         if not day or not _is_day(day, timeline):
             return None
         if found[1] == "weekend":
@@ -113,7 +113,7 @@ def _part(text: str, timeline: Timeline) -> Named | None:
     else:
         return None
     unit = found["of"]
-    outer = Named(unit, lambda start: whole(start, unit)) if unit in _CYCLES else _single(unit, timeline)
+    outer = Named(unit, lambda start: whole(start, unit)) if unit in _CYCLES else read_single(unit, timeline)
     return outer and outer.map(change)
 
 
@@ -123,14 +123,16 @@ def _offset(text: str, timeline: Timeline) -> Named | None:
     if not found:
         return None
     count, unit, way = float(found[2]) if found[2] else None, found[3], 1 if found[4] in ("after", "next") else -1
-    anchor = once(anchor_for(unit, timeline)) if found[5] in (None, "that") else _single(found[5], timeline)
+    anchor = once(anchor_for(unit, timeline)) if found[5] in (None, "that") else read_single(found[5], timeline)
     if count and not found[1]:
         return anchor and anchor.map(lambda span: span.moved(way * count, unit))
     return anchor and anchor.map(lambda span: beside(span, count, unit, way))
 
 
-def _single(text: str, timeline: Timeline) -> Named | None:
+def read_single(text: str, timeline: Timeline) -> Named | None:
     """One named span."""
+    if named := timeline.own_name(text):
+        return named
     text = rewrite(text, _IDIOMS)
     if text == "now":
         return once(Span(timeline.last, timeline.last + TICK, instant=True))
@@ -149,11 +151,11 @@ def _bound(text: str, timeline: Timeline) -> Named | None:
     if found := re.fullmatch(r"(start|end|date)(?: data)?", text):
         moment = timeline.first if found[1] == "start" else timeline.last
         return once(Span(moment, moment + TICK, instant=True))
-    if (found := re.fullmatch(r"(start|end) (.+)", text)) and (named := _single(_this(found[2]), timeline)):
+    if (found := re.fullmatch(r"(start|end) (.+)", text)) and (named := read_single(_this(found[2]), timeline)):
         if found[1] == "start":
             return named.map(lambda span: Span(span.start, span.start, notes=span.notes, name=span.label))
         return named.map(lambda span: Span(span.end, span.end, notes=span.notes, name=f"the end of {span.label}"))
-    return _single(text, timeline)
+    return read_single(text, timeline)
 
 
 def _this(text: str) -> str:
@@ -213,7 +215,7 @@ def _open_ended(text: str, timeline: Timeline) -> Span | None:
     if not found or not (found[2] or found[1] in ("since", "after", "before")):
         return None
     word = found[1]
-    named = (_single if word in ("around", "as") else _bound)(found[2] or "that", timeline)
+    named = (read_single if word in ("around", "as") else _bound)(found[2] or "that", timeline)
     if not named:
         return None
     span = choose(named, timeline)
@@ -234,7 +236,7 @@ def _open_ended(text: str, timeline: Timeline) -> Span | None:
 
 def read_named(text: str, timeline: Timeline) -> Named | None:
     """A span or a range that may lack its year, month or day."""
-    return _single(text, timeline) or _range(text, timeline)
+    return read_single(text, timeline) or _range(text, timeline)
 
 
 def read_stretch(text: str, timeline: Timeline) -> Span | None:

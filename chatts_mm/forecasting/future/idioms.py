@@ -1,0 +1,133 @@
+"""Rewrites the many ways of speaking of times to come, before the spelling that they share with past periods."""
+
+from chatts_mm.measure.periods.words import rules
+
+_UNIT = (
+    r"(?:(?:(?:business|working|trading|calendar|full|whole) )?"
+    r"(?:sec(?:ond)?|min(?:ute)?|h(?:ou)?r|day|w(?:ee)?k|fortnight|month|mo|quarter|qtr|y(?:ea)?r|decade|period|step"
+    r"|point|row|reading|sample|interval|weekday|workday)s?)"
+)
+_DAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
+_FORECAST = r"(?:forecast(?:ed|ing)?|prediction|projection|outlook|horizon)"
+_WINDOW = r"(?:period|window|horizon|range|span|stretch|time ?frame|run|interval)"
+_RESUMES = r"(?:re-?open|resum|restart|restor|recover|return|revert|normali[sz])(?:e|es|ed|s|ing)?|back(?! to back)|opens? again"
+_STARTS = (
+    r"(?:start|begin|beginn|commenc|launch)(?:e|es|ed|s|ing)?|(?:kick|com|tak|go)(?:e|es|s|ing)? "
+    r"(?:in|off|live|effect|into (?:effect|force))|with effect|effective|as (?:of|from)|w\.?e\.?f\b\.?"
+)
+_FOREVER = (
+    r"permanent(?:ly)?|indefinite(?:ly)?|for ?ever(?:more)?|for good|for keeps|(?:until|till) further notice|ongoing"
+    r"|(?:for|in|into) the (?:foreseeable )?future|for the foreseeable|foreseeable future|(?:going|moving) forwards?"
+    r"|(?:for|over|in) the long[ -](?:term|run|haul)|long[ -]term|open[ -]ended|henceforth|t?hereafter|for now"
+    r"|for the time being|(?:with )?no end(?: date| in sight)?|in perpetuity|(?:on|for|during) an? forever \w+"
+    r"|from (?:then|there|that (?:point|day|date|time|moment))(?: on(?:wards?)?)?|after(?:wards?| that$| which$)"
+    r"|onwards?|forwards?$|and (?:beyond|later|after$)|or later|here to stay|at all times|all the time|always"
+    r"|for an? (?:indefinite|unknown) \w+|in future|^(?:the )?future$|^throughout$|for the duration$"
+)
+
+IDIOMS = rules(
+    # Short forms.
+    (r"[\u2018\u2019`]", "'"),
+    (r"[\u2010-\u2015\u2212]", "-"),
+    (r"[\s_]+", " "),
+    (r"^\W*?(?=[\w+])|[ .!?,;:]+$", ""),
+    (r"\b(?:tmrw?|tmw|tomm?orr?ow|tomoz|2moro|tomorow)(?:'?s)?\b", "tomorrow"),
+    (r"\btonite\b", "tonight"),
+    (r"\bnxt\b", "next"),
+    (r"\bwknd(s?)\b", r"weekend\1"),
+    (r"\bmidweek\b|\bmid-week\b", "tuesday to thursday"),
+    (r"\bw/c\b|\bwc\b", "week starting"),
+    (r"\bw/e\b(?= \d)", "week ending"),
+    (
+        r"\beo([dwmqy])\b",
+        lambda m: "end of " + {"d": "day", "w": "week", "m": "month", "q": "quarter"}.get(m[1], "year"),
+    ),
+    (r"\b(day|week|month|quarter|year)(?:'s)?[ -]end\b(?<!week end)(?<!week-end)", r"end of \1"),
+    (r"\b(?:close|tail end|back end) of\b(?! business)", "end of"),
+    (r"\b(?:close of business|cob)\b", "5pm"),
+    (r"\b[thn] ?\+ ?(\d+)\b(?! ?[a-z]+s\b)", r"stage \1"),
+    (r"\bd ?\+ ?(\d+)\b", r"day \1"),
+    (r"^(?:h|n|horizon) ?[=:]? ?(\d+)$(?<!h[12])", r"\1 steps"),
+    (r"(?:^|(?<= ))(?:[th] ?|now ?)?\+ ?(\d+ ?[a-z]+)", r"\1 ahead"),
+    (r"^\+(\d+)$", r"\1 steps ahead"),
+    (r"(?<=[a-z])/(?=[a-z])", " and "),
+    (r"\b(first|second|third|\w+th), (?=\w+(?:d|th)\b)", r"\1 and "),
+    (r"(?<![\d:/.-])(\d\d?(?:st|nd|rd|th)?), ?(?=\d\d?(?:st|nd|rd|th)?(?:,| and| &| [b-oq-z]| a[pu]|$))", r"\1 and "),
+    # Words that add nothing.
+    (
+        r"\b(?:about|around(?! the clock)|roughly|approx(?:imately)?\.?|some(?:time)?|exactly|just|only|at (?:least|most))\b|~",
+        "",
+    ),
+    (r"\b(?:or so|or thereabouts|in a row|straight(?! away)|consecutive|running|solid|sharp|in (?:all|total))\b", ""),
+    (r"\b(?:all day(?: long)?|a?round the clock|24/7|(?:for )?the (?:whole|entire|full) day)\b(?<!^all day$)", " "),
+    (r"\b(?:(?:for |over )?an? )?(?:period|duration|span|stretch|total|horizon) of\b(?! the)", "for"),
+    (rf"\b({_UNIT}|weekend|christmas|easter|summer|winter)[ -](?:long|{_WINDOW})\b", r"\1"),
+    (rf"\b({_UNIT})'?s?'? (?:time|worth)\b", r"\1"),
+    (r"\b(?:lasts?|lasting|runs?|continu(?:es?|ing)) for\b|\blast(?:s|ing)\b|\bfor up to\b", "for"),
+    (r"\b(?:another|(?:an? )?(?:further|additional))\b(?! notice)", lambda m: "a" if m[0] == "another" else ""),
+    (r"\b(?:more|extra|entirety of|all of|course of|duration of)\b", ""),
+    (r" +", " "),
+    (r"^ | $", ""),
+    (r"\b(?:a |the )?(?:few|several|handful of)\b", lambda m: "the few" if m[0].startswith("the") else "few"),
+    (rf"\ban? (?:full|whole|entire|single|good) (?={_UNIT}\b)", "a "),
+    (rf"\ban? ({_UNIT}) or two\b", r"two \1"),
+    (rf"\b(?:an?|one) ({_UNIT}) and a half\b", r"1.5 \1"),
+    (r"\b(?:a )?quarter(?: of an|-)? ?hour\b", "15 minutes"),
+    # The forecast itself.
+    (
+        rf"\b(?:(?:whole|entire|full) )?(?:{_FORECAST}(?: {_FORECAST})?(?: {_WINDOW})?|(?<=the )(?:window|period$))",
+        "data",
+    ),
+    (r"\b(?:the )?(?:whole|entire|full) (?:time|period|window|thing|way|duration|run)\b", "data"),
+    (rf"\b(?:data|future|predicted|projected) (?={_UNIT}\b)", ""),
+    (r"\b(?:time ?)?(?:period|interval|tick|bar|slot|cycle|session)s?\b", "steps"),
+    (r"\bhalf ?way(?: through| into| point| mark)?(?: (?:of )?(?:the )?data)?$", "second half"),
+    # Now, and no end.
+    (r"\bfrom (?:now|here|this (?:point|moment))(?: on(?:wards?)?(?: out| in)?| forwards?)\b", "from now"),
+    (r"\b(?:immediate(?:ly| effect)|right (?:away|now)|straight ?away|at once|asap|instantly)\b", "from now"),
+    (r"\bfrom (?:here|the (?:very )?(?:start|outset|beginning|get-go|off))$", "from now"),
+    (rf"\b(?:{_FOREVER})(?!\w)", " forever "),
+    (r"(?<=\w) on(?: out)?$", " forever"),
+    # Starts and ends.
+    (r"\bweek (?:starting|beginning|commencing)(?: on| from)?\b(?<!a week starting)", "week starting"),
+    (r"(^|(?:the|in|during|from|for|until) )week starting\b", r"\1weekfrom"),
+    (rf"\b(?:{_RESUMES})(?: (?:to|at) (?:normal|usual|baseline)| up| online| open| in service)*\b", "resumes"),
+    (r"\bresumes (?:again )?(?:(?:only )?after|(?=\w+ \w+ later))", "until "),
+    (r"\bresumes(?: again)?(?: (?:by|from|starting|as of))?\b", "before"),
+    (r"\b(?:not (?:before|until|till)|no (?:earlier|sooner) than|on (?:or|and) after|at or after)\b", "from"),
+    (r"\b(?:(?:no|not) later than|on or before|(?:up )?(?:to|until|through) and including|thru|by)\b", "through"),
+    (r"\b(?:up )?(?:to|until),? but (?:not including|excluding)\b", "before"),
+    (r"(?<!the )(?<!from )(?<!until )(?<!through )(?<!at )(?<!to )(?<!very )" rf"\b(?:{_STARTS})(?!\w| of\b)", "from"),
+    (r"\bfrom(?: +(?:on )?from| with)+\b", "from"),
+    (r"(?<!week )\b(?:ending|ends|ended|finish(?:es|ing)|expir(?:es|ing)|out to|as far as|all the way to)\b", "until"),
+    (r"\b(?:through(?: to| until| till)|(?:until|through) +through)\b", "through"),
+    (r"\b(?:and|but|then) +(?=until\b|for\b|forever\b|before\b)", ""),
+    (r"\b(?:the )?(?:remainder|balance|remaining(?: part| days| weeks| months| hours| steps)?(?= of|$))", "rest"),
+    (r"\bwhat(?:'s| is) left\b", "rest"),
+    (r"\bonce (.+) (?:is|has) (?:over|passed|ended)$", r"after \1"),
+    (
+        r"^(?:beyond|past|following)\b(?! (?:\d|week|month|day \D|year))|^come\b",
+        lambda m: "from" if m[0] == "come" else "after",
+    ),
+    # "The next week" runs from step 1, and "next week" is the calendar's.
+    (r"\bthis (?:coming|upcoming|next)\b(?= (?:week|month|quarter|year)\b)", "next"),
+    (r"\b(?:this )?(?:coming|upcoming|forthcoming|ensuing)\b", "next"),
+    (rf"\bthe ({_UNIT}) (?:ahead|to come)\b(?! of)", r"the next \1"),
+    (r"(?<=[\dm]) (?:on )?(?:the )?(?:next|following) (?:day|morning)\b", ""),
+    (rf"\b(?:the )?(?:next|following) (?=(?:hour|day|week|month|year|quarter)s\b)", "next few "),
+    (rf"\bthe (?:very )?(?:next|following) (?!fortnight|second half)({_UNIT})\b", r"next 1 \1"),
+    (rf"^(?:the )?({_UNIT})[ -]ahead$", r"1 \1 ahead"),
+    (r"\bthis (week(?:end)?|month|quarter|year) and (?:the )?next$", r"this \1 and \1 after this"),
+    (r"\b(?:all|(?:the )?(?:whole|entire)) (week|month|quarter|year)\b(?! of)", r"this \1"),
+    (r"^all day$", "day"),
+    (r"\bin the new year\b", "next year"),
+    (r"\blater (?:on )?(?=today|this)", "rest of "),
+    (rf"\ba week (?:on|from) (?={_DAY}\b|tomorrow)(?<!for a week from )(?<!for a week on )", "a week after "),
+    # Things that recur.
+    (r"(?<!every )(?<!each )\b(weekend|weekday|workday|(?:business|working) day)s\b", r"every \1"),
+    (r"\bweeknights?\b", "every weekday night"),
+    (r"\b(?:nightly|(?<=^at )night$)", "every night"),
+    (r"\b(?:daily|everyday|(?:per|each) day)\b", "every day"),
+    (r"\b(?:weekly|monthly|yearly|annually|hourly)\b", ""),
+    (r"\balternate\b", "every other"),
+)
