@@ -1,0 +1,74 @@
+"""The default detector. It needs no fitting and no labels, and has one set of settings for all data."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from chatts_mm.detection.incidents import Sighting, extent, gather, interval, own_salience
+from chatts_mm.detection.readings import Readings
+from chatts_mm.detection.result import THRESHOLD, Detection
+from chatts_mm.detection.scan import MIN_POINTS, scan
+from chatts_mm.detection.timeline import Timeline
+from chatts_mm.errors import InputError
+from chatts_mm.measure import printing
+from chatts_mm.series import Floats, SeriesSet
+
+MAX_INTERVALS = 20
+_RISK = 0.001
+"""The chance of a false alarm that each view may take, over all points of all series."""
+_EXTRA_WEIGHT = 0.25
+
+
+def detect(data: SeriesSet, extra: Floats | None = None) -> Detection:
+    """Score every point, and list the incidents.
+
+    `extra` is a second detector's (length,) scores on the axis of `Timeline.of(data)`, NaN where it has none.
+    It has a say in the order of points and incidents, and none in what is an incident.
+    """
+    if not len(data) or not max(map(len, data)):
+        raise InputError("There is no data to search for anomalies. Give at least one series with values.")
+    timeline = Timeline.of(data)
+    if extra is not None and np.shape(extra) != (timeline.length,):
+        raise InputError(
+            f"The extra scores have shape {np.shape(extra)}. Give one for each of {timeline.length} points."
+        )
+    salience, sightings, notes = _scan_all(data, timeline)
+    joined = salience if extra is None else _joined(salience, np.asarray(extra, np.float64))
+    scores, intervals = THRESHOLD * joined / (1 + joined), []
+    for group in gather(sightings):
+        start, end = extent(group)
+        inside = slice(start, end + 1)
+        own = np.maximum(own_salience(group) + joined[inside] - salience[inside], 0.01)
+        scores[inside] = np.maximum(scores[inside], THRESHOLD + own)
+        intervals.append(interval(group, timeline, THRESHOLD + float(own.max())))
+    intervals.sort(key=lambda one: -one.score)
+    if len(intervals) > MAX_INTERVALS:
+        notes.append(f"These are the {MAX_INTERVALS} most serious of {len(intervals)} incidents. The scores mark all.")
+    return Detection(scores, tuple(intervals[:MAX_INTERVALS]), timeline.times, (*timeline.notes, *notes))
+
+
+def _scan_all(data: SeriesSet, timeline: Timeline) -> tuple[Floats, list[Sighting], list[str]]:
+    """Each point's salience, as the root mean square over the series that have a value there."""
+    squares, counts = np.zeros(timeline.length), np.zeros(timeline.length)
+    sightings, short, counters = [], [], []
+    for series, places in zip(data, timeline.places, strict=True):
+        if np.isfinite(series.values).sum() < MIN_POINTS or len(readings := Readings.of(series)) < MIN_POINTS:
+            short.append(series.name)
+            continue
+        found = scan(readings, _RISK / len(data))
+        squares += np.bincount(places[readings.rows], found.salience**2, timeline.length)
+        counts += np.bincount(places[readings.rows], minlength=timeline.length)
+        sightings += [Sighting.of(finding, found, places) for finding in found.findings]
+        counters += [series.name] * readings.counter
+    notes = [f"Not searched, with fewer than {MIN_POINTS} values: {printing.listed(short)}."] * bool(short)
+    notes += [f"Read as cumulative, and judged by what each step added: {printing.listed(counters)}."] * bool(counters)
+    return np.sqrt(squares / np.maximum(counts, 1)), sightings, notes
+
+
+def _joined(salience: Floats, extra: Floats) -> Floats:
+    """Only the order of the extra scores counts: each takes the salience of the same rank, and the two are averaged."""
+    known = np.isfinite(extra)
+    joined = salience.copy()
+    if known.any() and np.ptp(extra[known]):
+        matched = np.sort(salience[known])[rankdata(extra[known]).astype(int) - 1]
+        joined[known] = salience[known] ** (1 - _EXTRA_WEIGHT) * matched**_EXTRA_WEIGHT
+    return joined

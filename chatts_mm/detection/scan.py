@@ -1,0 +1,77 @@
+"""Everything that is done to one series."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from chatts_mm.detection import faults
+from chatts_mm.detection.episodes import WEAK, find_episodes
+from chatts_mm.detection.findings import Finding, describe
+from chatts_mm.detection.readings import Readings
+from chatts_mm.detection.robust import quantile, thinned
+from chatts_mm.detection.salience import salience
+from chatts_mm.detection.seasons import Season, find_seasons, habit
+from chatts_mm.detection.views import Residuals, View, point_views, wide_views
+from chatts_mm.measure.conditions import runs
+from chatts_mm.series import Floats
+
+MIN_POINTS = 8
+_MIN_CHANGES = 8
+_MIN_REPEATS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    readings: Readings
+    salience: Floats
+    """For each reading: about 1 at the highest point of an ordinary stretch."""
+    findings: list[Finding]
+    seasons: list[Season]
+
+
+def scan(readings: Readings, risk: float) -> Scan:
+    """`risk` is the chance of a false alarm that each view may take."""
+    values = readings.values
+    found = faults.gaps(readings) + (faults.counter_faults(readings) if readings.counter else [])
+    if values.min() == values.max():
+        return Scan(readings, np.zeros(len(values)), found, [])
+    seasons, wave = find_seasons(values, readings.calendar)
+    residuals = Residuals.of(values, wave, _floor(values, wave))
+    despiked = residuals.despiked()
+    views = [*point_views(residuals, risk), *wide_views(residuals, despiked, risk)]
+    ratios = [view.limits.ratios(view.statistic) for view in views]
+    damping = _damping(readings, seasons, views, ratios)
+    ratios = [ratio / damping[view.centres] for view, ratio in zip(views, ratios, strict=True)]
+    episodes = find_episodes(residuals, despiked, views, ratios) + faults.stuck(readings)
+    found += describe(readings, residuals, episodes)
+    return Scan(readings, salience(residuals, views) / damping, found, seasons)
+
+
+def _floor(values: Floats, wave: Floats) -> float:
+    """The least deviation to assume: a series that mostly stands still is as noisy as the steps that it does take."""
+    steps = np.abs(np.diff(values))
+    moves, largest = steps[steps > 0], float(np.abs(values).max())
+    if len(moves) >= _MIN_CHANGES:
+        step = quantile(moves, 0.5)
+    else:
+        step = 1.0 if (thinned(values) % 1 == 0).all() else 0.01 * largest
+    still = 1 - len(moves) / len(steps)
+    return max(step * max(0.5 * still, 0.02), 0.003 * float(np.ptp(wave)), 4 * float(np.spacing(largest)))
+
+
+def _damping(readings: Readings, seasons: list[Season], views: list[View], ratios: list[Floats]) -> Floats:
+    """Above 1 where other cycles also stand out, as around a nightly job whose start varies."""
+    strength = np.zeros(len(readings))
+    for view, ratio in zip(views, ratios, strict=True):
+        strength[view.centres] = np.maximum(strength[view.centres], ratio)
+    starts = runs(strength > WEAK)[0]
+    if len(starts) < 3:
+        return np.ones(len(readings))
+    calendar = readings.calendar
+    periods = {calendar.day, 7 * calendar.day, *(season.period for season in seasons)}
+    apart = np.diff(calendar.slots[starts[np.diff(starts, prepend=-np.inf) > 12]])
+    if len(apart) >= _MIN_REPEATS:
+        regular = apart[np.abs(apart / quantile(apart, 0.5) - 1) < 0.1]
+        periods |= {float(regular.mean())} if len(regular) >= max(_MIN_REPEATS, 0.6 * len(apart)) else set()
+    usual = habit(strength, calendar, sorted(periods))
+    return np.where(usual > WEAK, 2 * usual, 1.0)

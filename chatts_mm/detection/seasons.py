@@ -1,0 +1,183 @@
+"""What a series usually does at each point of its cycle, judged from the cycles around it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from chatts_mm.detection.periods import MIN_CYCLES, likely_periods
+from chatts_mm.detection.readings import Calendar
+from chatts_mm.detection.robust import middle, quantile, running_median
+from chatts_mm.encoders.normalise import bridge_gaps
+from chatts_mm.series import Floats
+
+_VOTES = 10
+"""How many other cycles say what is usual."""
+_TRIAL_POINTS, _TRIAL_CYCLES = 10_000, 5
+"""Seasons are compared on this much of the end of a series, whichever is more."""
+_GAIN = 0.15
+"""The share of the error that a season must remove."""
+_PHASES = 48
+
+
+@dataclass(frozen=True)
+class Season:
+    period: float
+    """In slots."""
+    weekends: bool = False
+    """Whether the period is a day, and Saturday and Sunday have a shape and level of their own."""
+    proportional: bool = False
+    """Whether the swing grows with the level."""
+
+    def wave(self, values: Floats, slots: Floats) -> Floats:
+        """What the season adds to each value."""
+        first, columns = int(max(slots[0], 0) // self.period), int(np.ceil(self.period))
+        cycles = np.arange(first, slots[-1] // self.period + 1 + (slots[-1] % self.period > self.period - 1))
+        grid = (cycles[:, None] + np.arange(columns) / columns) * self.period
+        grid = np.round(grid, 6)
+        after = np.clip(np.searchsorted(slots, grid), 1, len(slots) - 1)
+        near = np.minimum(np.abs(slots[after] - grid), np.abs(grid - slots[after - 1])) < 0.75
+        table = np.where(near, np.interp(grid, slots, values), np.nan)
+        waves = self._week(table, cycles % 7 >= 5) if self.weekends else self._waves(table)[0]
+        known = np.isfinite(waves)
+        return np.interp(slots, grid[known], waves[known]) if known.any() else np.zeros(len(values))
+
+    def _waves(self, table: Floats) -> tuple[Floats, Floats]:
+        """(cycles, columns) to the waves of that shape, and each cycle's level."""
+        seen = np.isfinite(table).sum(1)
+        full = table[seen >= 0.8 * seen.max()]
+        shape = middle((full - middle(full)[:, None]).T)
+        levels = bridge_gaps(np.where(seen >= 0.3 * seen.max(), middle(table - shape), np.nan))
+        ends = np.r_[2 * levels[0] - levels[:2][-1], levels, 2 * levels[-1] - levels[-2:][0]]
+        places = (np.arange(table.size) + 0.5) / table.shape[1] + 0.5
+        swing = table - np.interp(places, np.arange(len(ends)), ends).reshape(table.shape)
+        if not self.proportional:
+            return usual(swing, _VOTES), levels
+        ends[1:-1] = np.median([ends[:-2], levels, ends[2:]], axis=0)
+        gain = np.interp(places, np.arange(len(ends)), np.maximum(ends, 0.1 * np.abs(levels).mean())) + 1e-300
+        return usual(swing / gain.reshape(table.shape), _VOTES) * gain.reshape(table.shape), levels
+
+    def _week(self, table: Floats, weekend: np.ndarray) -> Floats:
+        waves, seen = np.full(table.shape, np.nan), np.isfinite(table).any(1)
+        work, rest = np.flatnonzero(~weekend & seen), np.flatnonzero(weekend & seen)
+        if len(work) < 2 or not len(rest):
+            return self._waves(table)[0]
+        waves[work], levels = self._waves(table[work])
+        above = table[rest] - np.interp(rest, work, running_median(levels, 3))[:, None]
+        if np.isfinite(above).sum() < 3.5 * table.shape[1]:
+            # Too few weekend days to outvote an incident: a flatter or steeper working day votes too.
+            shape = bridge_gaps(middle(waves[work].T))
+            design = np.column_stack((np.ones(len(shape)), shape))
+            typical = middle(above.T)
+            known = np.isfinite(typical)
+            fitted = design @ np.linalg.lstsq(design[known], typical[known])[0]
+            votes = middle(np.vstack((above, fitted)).T)
+            waves[rest] = np.where(np.isfinite(above).sum(0) > 1, votes, fitted)
+        else:
+            waves[rest], levels = self._waves(above)
+            waves[rest] += usual(levels[:, None], _VOTES)
+        return waves
+
+
+def usual(table: Floats, votes: int) -> Floats:
+    """For each cell of (cycles, columns), the median of that column in the nearest other cycles.
+
+    Two others cannot outvote an incident in one of them, so then the cell itself votes too.
+    """
+    votes = min(votes, len(table) - 1)
+    own = np.arange(len(table))[:, None]
+    others = np.clip(own - votes // 2, 0, len(table) - votes - 1) + np.arange(votes)
+    others += others >= own
+    ballots = np.moveaxis(table[others], 1, 2)
+    found = middle(ballots) if votes else table.copy()
+    few = np.isfinite(ballots).sum(-1) < 3
+    found[few] = middle(np.column_stack((ballots[few], table[few])))
+    return found
+
+
+def find_seasons(values: Floats, calendar: Calendar) -> tuple[list[Season], Floats]:
+    """Up to two seasons that predict the values better than their neighbours alone do, and what they add."""
+    found, wave = [], np.zeros(len(values))
+    for _ in range(2):
+        rest = values - wave
+        best = _best(rest, calendar, _candidates(rest, calendar, [season.period for season in found]))
+        if best is None:
+            break
+        found.append(best)
+        wave += best.wave(rest, calendar.slots)
+    return found, wave
+
+
+def _candidates(values: Floats, calendar: Calendar, taken: list[float]) -> list[Season]:
+    """The simplest first. The calendar's own periods stand in for any that are close to them."""
+    day, days = calendar.day, calendar.span / (calendar.day or np.inf)
+    known = [Season(day)] * (day > 1 and days >= MIN_CYCLES)
+    known += [Season(day, weekends=True)] * (days >= 4) + [Season(7 * day)] * (days >= 7 * MIN_CYCLES)
+    periods = [*taken, *(season.period for season in known)]
+    others = []
+    for period in likely_periods(values, calendar.slots):
+        if all(abs(period / other - 1) > 0.02 for other in periods) and not (day > 1 and _whole(period / day)):
+            others.append(Season(period))
+            periods.append(period)
+    return others if taken else sorted(known + others, key=lambda season: season.period)
+
+
+def _whole(number: float) -> bool:
+    return number > 0.5 and abs(number - round(number)) < 0.02 * number
+
+
+def _best(values: Floats, calendar: Calendar, candidates: list[Season]) -> Season | None:
+    if not candidates:
+        return None
+    longest = max(season.period * (7 if season.weekends else 1) for season in candidates)
+    points = slice(-int(max(_TRIAL_POINTS, _TRIAL_CYCLES * longest)), None)
+    values, slots = values[points], calendar.slots[points]
+    best, left = None, values
+
+    def attempt(season: Season) -> None:
+        nonlocal best, left
+        rest = values - season.wave(values, slots)
+        period = season.period * (7 if season.weekends else 1)
+        # With few cycles, a wave partly copies the values that it is to predict.
+        needed = _GAIN if calendar.span >= 4 * season.period and calendar.span >= 2 * period else 0.4
+        if _gain(left, rest, int(np.clip(2 * period, 9, len(values)))) > needed:
+            best, left = season, rest
+
+    for season in candidates:
+        attempt(season)
+    if best is not None and values.min() >= 0:
+        attempt(Season(best.period, best.weekends, proportional=True))
+    return best
+
+
+def _gain(old: Floats, new: Floats, window: int) -> float:
+    """The share of the squared error around a running median that goes. An incident that both miss counts little."""
+    size = max(1, window // 25)
+    starts = np.arange(0, len(old), size)
+    errors = []
+    for values in (old, new):
+        means = np.add.reduceat(values, starts) / np.diff(starts, append=len(values))
+        errors.append(
+            np.abs(values - np.interp(np.arange(len(old)), starts + size // 2, running_median(means, window // size)))
+        )
+    common = np.minimum(*errors)
+    weights = 1 / np.maximum(common / (3 * quantile(common, 0.8) + 1e-300), 1)
+    before, after = (float(np.sum((error * weights) ** 2)) for error in errors)
+    return 1 - after / before if before else 0.0
+
+
+def habit(strength: Floats, calendar: Calendar, periods: list[float]) -> Floats:
+    """How strong the other cycles usually are at about the same phase, for the period in which that is most."""
+    found = np.zeros(len(strength))
+    for period in periods:
+        if period < 12 or calendar.span < MIN_CYCLES * period:
+            continue
+        columns = int(min(_PHASES, period))
+        cells = ((calendar.slots - calendar.slots[0]) * (columns / period) + 1e-6).astype(int)
+        starts = np.flatnonzero(np.diff(cells, prepend=-1))
+        peaks = np.full((cells[-1] // columns + 1) * columns, -1.0)
+        peaks[cells[starts]] = np.maximum.reduceat(strength, starts)
+        table = np.where(peaks < 0, np.nan, maximum_filter1d(peaks, 3)).reshape(-1, columns)
+        enough = np.isfinite(table).sum(0) >= 3
+        found = np.fmax(found, (usual(table, 5) * enough).ravel()[cells])
+    return found

@@ -1,0 +1,61 @@
+"""Thresholds without labels: how far a statistic would reach by chance, judged from its own tail."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from chatts_mm.detection.robust import block_maxima, middle, quantile
+from chatts_mm.series import Floats
+
+_BLOCKS, _MAX_BLOCK = 32, 128
+_BODY = 0.125
+"""The share on each side beyond the point at which the body's width is read."""
+_APART = 4.0
+"""However heavy the tail, this many times the fourth highest peak is too far."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    usual: float
+    """The highest value in a typical stretch."""
+    up: float
+    down: float
+
+    def ratios(self, statistic: Floats) -> Floats:
+        """Above 1 where a limit is passed."""
+        return np.maximum(statistic / self.up, statistic / -self.down)
+
+
+def limits(statistic: Floats, overlap: int, risk: float, floor: float) -> Limits:
+    """Where quiet data passes with a chance of about `risk` in all.
+
+    `overlap` neighbouring values share their data, and no deviation is taken to be under `floor`.
+    The two sides get a limit each only if they clearly differ.
+    """
+    count = len(statistic) / overlap
+    size = int(np.clip(count / _BLOCKS, 1 if overlap > 1 else 2, _MAX_BLOCK))
+    sides = statistic, -statistic
+    peaks = [block_maxima(side, size * overlap) for side in sides]
+    draws = size * (2 if overlap > 1 else 1)
+    both = _limit(np.abs(statistic), np.maximum(*peaks), 2, draws, count, risk, floor)
+    usual = [max(float(middle(side)), floor) for side in peaks]
+    if size < 8 or max(usual) < 1.4 * min(usual):
+        return Limits(max(float(middle(np.maximum(*peaks))), floor), both, both)
+    up, down = (_limit(side, top, 1, draws, count, risk, floor) for side, top in zip(sides, peaks, strict=True))
+    least = 2 * max(usual)
+    return Limits(max(usual), max(up, least), max(down, least))
+
+
+def _limit(values: Floats, peaks: Floats, sides: int, draws: int, count: float, risk: float, floor: float) -> float:
+    """Tukey's h distribution through the body and the median of the blocks' peaks, which few incidents cannot move."""
+    z_body, z_peak = -ndtri(_BODY), -ndtri((1 - 0.5 ** (1 / draws)) / sides)
+    z_limit = -ndtri(risk / count / 2)
+    body = max(quantile(values, 1 - _BODY * sides) / z_body, floor)
+    tail = max(float(middle(peaks)) / z_peak, floor)
+    normal = (tail if draws < 8 else max(tail, (body + tail) / 2)) * -stdtrit(0.6 * count + 2, risk / count / 2)
+    if draws < 4:
+        return float(normal)
+    heaviness = max(np.log(tail / body) - 0.8 / np.sqrt(count * sides), 0) / max(z_peak**2 - z_body**2, 2)
+    heavy = normal * np.exp(min(heaviness, 1) * (z_limit**2 - z_peak**2))
+    return float(max(normal, min(heavy, _APART * np.sort(peaks)[-4:][0])))
