@@ -9,19 +9,18 @@ import numpy as np
 
 from chatts_mm.errors import InputError
 from chatts_mm.forecasting.future.grid import DAY_TICKS, FOREVER, Stretches, weekdays_of
-from chatts_mm.forecasting.future.names import Outlook, instant
+from chatts_mm.forecasting.future.names import RECENT, Outlook, instant
 from chatts_mm.forecasting.future.pieces import EVERY_DAY, Cutter, Kind, Piece
 from chatts_mm.forecasting.future.ranges import between, bound, end_of, single, spans_of, stretch
 from chatts_mm.forecasting.future.wording import LENGTH
 from chatts_mm.measure.periods.calendar import Named, once
 from chatts_mm.measure.periods.daily import CLOCK, DAY_PART, DAYS, Window, read_days, read_window
-from chatts_mm.measure.periods.spans import DAY, LENGTHS, TICK, Span, floor, shift, to_ticks, whole
+from chatts_mm.measure.periods.spans import DAY, LENGTHS, MONTHS_IN, TICK, Span, floor, shift, to_ticks, whole
 from chatts_mm.measure.periods.words import WEEKDAY
 
 _STARTS: tuple[Kind, ...] = ("from", "since", "after")
 _ENDS: tuple[Kind, ...] = ("until", "before")
-_RECENT = 60 * DAY
-"""A start that a document gives without a year, and that lies this little before the document, is in its past."""
+_THE_END = re.compile(r"(?:end|final row)(?: data)?|data")
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,8 @@ class _Account:
         return found[0] if found else None
 
     def swap(self, old: list[Piece], *new: Piece) -> None:
-        self.pieces = [*new, *(piece for piece in self.pieces if piece not in old)]
+        place = next((index for index, piece in enumerate(self.pieces) if piece in old), 0)
+        self.pieces = [*self.pieces[:place], *new, *(piece for piece in self.pieces[place:] if piece not in old)]
 
     def _short_length(self) -> Piece | None:
         return next((p for p in self.all("length") if LENGTHS.get(_length(p.text)[1], DAY) < DAY), None)
@@ -77,6 +77,8 @@ class _Account:
             next((piece for piece in self.all(*kinds) if re.fullmatch(CLOCK, piece.text)), None)
             for kinds in ((*_STARTS, "clock"), _ENDS)
         )
+        moments = [piece for piece in self.all("clock") if re.fullmatch(CLOCK, piece.text) and piece != start]
+        end = end or (moments[0] if start and moments else None)
         many = any(re.search(rf" (?:to|and) |week|month|{LENGTH}", piece.text) for piece in self.all("at"))
         if start and end:
             self.swap([start, end], Piece("clock", f"{start.text} to {end.text}"))
@@ -96,6 +98,8 @@ class _Account:
         runs_on = bool(self.all(*_STARTS, *_ENDS, "forever") or (self.all("length") and not self._short_length()))
         for first, second in permutations(self.all("at", "clock", *_STARTS), 2):
             if second.kind in _STARTS or (first.kind == "clock" and second.kind != "at"):
+                continue
+            if re.fullmatch(rf"#1 {LENGTH}", first.text) and re.search(r"\b\d\d?\b", second.text):
                 continue
             clock = next((piece for piece in (first, second) if piece.kind == "clock"), None)
             if clock and (recurs or (runs_on and " to " in clock.text)):
@@ -127,23 +131,35 @@ class _Account:
             self.swap([Piece("from", "now")])
         clock = self.all("clock")
         if len(clock) == 1 and not self.all("at", "days", "every", "stride", *_STARTS):
-            if not self.all("length", "forever", *_ENDS) or self._short_length() or re.fullmatch(CLOCK, clock[0].text):
+            bounded = self.all("length", "forever", *_ENDS) and not self._short_length()
+            if not bounded or re.fullmatch(CLOCK, clock[0].text):
                 self.swap(clock, Piece("at", clock[0].text.removeprefix("from ")))
         plain = self.all("at")
         if len(plain) + len(self.all(*_STARTS)) == 2 and plain and not self.all(*_ENDS):
-            self.swap([plain[-1]], Piece("until", plain[-1].text))
-            self.notes.append("The two times are taken as the event's first and last.")
+            last = max(plain, key=self._fixed_start) if all(map(self._fixed_start, plain)) else plain[-1]
+            self.swap([last], Piece("before" if last.resumes else "until", last.text))
+            meaning = "when the event is over" if last.resumes else "the event's last"
+            self.notes.append(f"The later of the two times is taken as {meaning}.")
+
+        if self.all("at", *_STARTS) and (end := self.one(*_ENDS)) and _THE_END.fullmatch(end.text):
+            self.swap([end], Piece("forever"))
+
+    def _fixed_start(self, piece: Piece) -> int:
+        """The start, in ticks, of a span that comes only once, or else 0."""
+        named = stretch(piece.text, self.outlook)
+        span = self.outlook.upcoming(named) if named and not named.cycle else None
+        return to_ticks(span.start) if span else 0
 
     def _first(self, start: Piece | None) -> Named:
         """The spans with which the event may begin."""
         outlook = self.outlook
         if start is None:
             return once(instant(outlook.now))
-        named = (start.kind == "at" and stretch(start.text, outlook)) or bound(start.text, outlook)
+        named = bound(start.text, outlook) or stretch(start.text, outlook)
         if named is None:
             raise InputError("A list of times has no one start. Give one event at a time.")
         past = outlook.latest(named) if named.cycle else None
-        recent = past and outlook.quoted and named.cycle == "year" and outlook.seen - past.start < _RECENT
+        recent = past and outlook.quoted and named.cycle == "year" and outlook.seen - past.start < RECENT
         if past and (start.kind == "since" or recent):
             named = once(past)
         if start.kind == "after":
@@ -158,24 +174,24 @@ class _Account:
             spans = spans_of(start.text, outlook) or []
             if not length or len(spans) > 1 or " to " in start.text:
                 return [self._lasting(span, length) if length and span.instant else span for span in spans]
-        first = self._first(start)
         if end:
-            right = end.text
-            if not (
-                ranged := between(
-                    first, right, outlook, excluded=end.kind == "before", left=start.text if start else ""
-                )
-            ):
-                raise InputError("Its end was not understood.")
-            span = _sure(outlook.upcoming(ranged))
+            span = self._until(start, end)
             if length and not start:
                 count, unit = _length(length.text)
                 return [outlook.counted(span.end, -count, unit).noting(*span.notes)]
             return [span]
-        if length:
-            return [_sure(outlook.upcoming(first.map(lambda span: self._lasting(span, length))))]
-        span = _sure(outlook.upcoming(first))
-        return [Span(span.start, FOREVER, notes=span.notes)]
+        span = _sure(outlook.upcoming(self._first(start)))
+        return [self._lasting(span, length) if length else Span(span.start, FOREVER, notes=span.notes)]
+
+    def _until(self, start: Piece | None, end: Piece) -> Span:
+        outlook, excluded = self.outlook, end.kind == "before"
+        if start is None and (last := bound(end.text, outlook)) and not last.cycle:
+            edge = end_of(_sure(outlook.upcoming(last)), excluded=excluded)
+            return replace(edge, start=min(outlook.now, edge.end))
+        ranged = between(self._first(start), end.text, outlook, excluded=excluded, left=start.text if start else "")
+        if ranged is None:
+            raise InputError("It gives more than one start, end or length. Give one event at a time.")
+        return _sure(outlook.likeliest(ranged, ranged=True))
 
     def _lasting(self, start: Span, length: Piece) -> Span:
         return self.outlook.counted(start.start, *_length(length.text)).noting(*start.notes)
@@ -224,14 +240,10 @@ class _Account:
         if unit in (*LENGTHS, "row", "weekday"):
             steps = slice(max(grid.step_at(start), 0) + skipped, None, 1 if unit in LENGTHS else int(count))
             return Stretches(grid.starts[steps], grid.ends[steps])
-        places = range(skipped, (last - start).days // 28 + 1, int(count))
-        moments = (shift(start, place, unit) for place in places if place < (last.year - start.year + 1) * 12)
-        spans = []
-        for moment in moments:
-            if moment > last:
-                break
-            spans.append(whole(moment, unit))
-        return Stretches.of(spans)
+        months = (last.year - start.year + 1) * 12
+        return Stretches.of(
+            whole(start, unit, place) for place in range(skipped, months // MONTHS_IN[unit], int(count))
+        )
 
 
 def event_of(pieces: list[Piece], outlook: Outlook) -> Event:

@@ -80,7 +80,8 @@ class Stretches:
             return np.zeros_like(ticks)
         lengths = merged.ends - merged.starts
         latest = np.maximum(merged.starts.searchsorted(ticks, "right") - 1, 0)
-        return (lengths.cumsum() - lengths)[latest] + np.clip(ticks - merged.starts[latest], 0, lengths[latest])
+        earlier: Ticks = (lengths.cumsum() - lengths)[latest]
+        return earlier + np.clip(ticks - merged.starts[latest], 0, lengths[latest])
 
 
 def _stamps(future: Future) -> Ticks:
@@ -146,7 +147,8 @@ class Grid:
         """The share of each step from 1 on. A stretch between two stamps under a day apart goes to the earlier."""
         if not self.fine:
             starts, ends = self.starts[1:], self.ends[1:]
-            return (times.elapsed(ends) - times.elapsed(starts)) / np.maximum(ends - starts, 1)
+            shares: Floats = (times.elapsed(ends) - times.elapsed(starts)) / np.maximum(ends - starts, 1)
+            return shares
         times = times | times
         inside = times.holds(self.stamps)
         following = self.stamps.searchsorted(times.starts)

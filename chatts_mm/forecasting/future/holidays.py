@@ -6,7 +6,7 @@ from datetime import datetime
 import pandas as pd
 
 from chatts_mm.measure.periods.calendar import Named
-from chatts_mm.measure.periods.spans import DAY, Span, whole
+from chatts_mm.measure.periods.spans import DAY, Span
 
 _FROM_EASTER = {
     r"mardi gras|shrove tue|pancake day": (-47, 1),
@@ -44,29 +44,29 @@ _FROM_WEEKDAY = {
 _FIXED = {
     r"may day": (5, 1, 1),
     r"canada day": (7, 1, 1),
+    r"bonfire night|guy fawkes(?: night| day)?": (11, 5, 1),
     r"singles day": (11, 11, 1),
     r"christmas (?:holidays?|break|season)|festive(?: season)?": (12, 24, 9),
 }
 """The month, the day and the number of days."""
 
 
-def _days(first: datetime, count: int, name: str) -> Span:
+def _days(first: datetime, count: int) -> Span:
     span = Span(first, first + count * DAY)
-    return span.noting(f"The {name} is taken as {span.label}.")
+    return span.noting(f"The holiday is taken as {span.label}.")
 
 
 def _in_year(text: str, year: int) -> Span | None:
     for pattern, (offset, count) in _FROM_EASTER.items():
         if re.fullmatch(pattern, text):
-            return _days((pd.Timestamp(year, 1, 1) + pd.offsets.Easter()).to_pydatetime() + offset * DAY, count, "date")
+            return _days((pd.Timestamp(year, 1, 1) + pd.offsets.Easter()).to_pydatetime() + offset * DAY, count)
     for pattern, (month, day, weekday, offset, count) in _FROM_WEEKDAY.items():
         if re.fullmatch(pattern, text):
             earliest = datetime(year, month, day)
-            return _days(earliest + ((weekday - earliest.weekday()) % 7 + offset) * DAY, count, "holiday")
+            return _days(earliest + ((weekday - earliest.weekday()) % 7 + offset) * DAY, count)
     for pattern, (month, day, count) in _FIXED.items():
         if re.fullmatch(pattern, text):
-            first = datetime(year, month, day)
-            return _days(first, count, "holiday") if count > 1 else whole(first, "day")
+            return _days(datetime(year, month, day), count)
     return None
 
 

@@ -1,6 +1,8 @@
 """Rewrites the many ways of speaking of times to come, before the spelling that they share with past periods."""
 
-from chatts_mm.measure.periods.words import rules
+import re
+
+from chatts_mm.measure.periods.words import MONTH, MONTHS, rules
 
 _UNIT = (
     r"(?:(?:(?:business|working|trading|calendar|full|whole) )?"
@@ -10,29 +12,77 @@ _UNIT = (
 _DAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 _FORECAST = r"(?:forecast(?:ed|ing)?|prediction|projection|outlook|horizon)"
 _WINDOW = r"(?:period|window|horizon|range|span|stretch|time ?frame|run|interval)"
-_RESUMES = r"(?:re-?open|resum|restart|restor|recover|return|revert|normali[sz])(?:e|es|ed|s|ing)?|back(?! to back)|opens? again"
+_RESUMES = (
+    r"(?:re-?open|resum|restart|restor|recover|return|revert|normali[sz])(?:e|es|ed|s|ing)?"
+    r"|back(?! to back)|opens? again"
+)
 _STARTS = (
-    r"(?:start|begin|beginn|commenc|launch)(?:e|es|ed|s|ing)?|(?:kick|com|tak|go)(?:e|es|s|ing)? "
+    r"(?:start|begin|beginn|commenc)(?:e|es|ed|s|ing)?|launch(?:es|ing)|(?:kick|com|tak|go)(?:e|es|s|ing)? "
     r"(?:in|off|live|effect|into (?:effect|force))|with effect|effective|as (?:of|from)|w\.?e\.?f\b\.?"
 )
 _FOREVER = (
-    r"permanent(?:ly)?|indefinite(?:ly)?|for ?ever(?:more)?|for good|for keeps|(?:until|till) further notice|ongoing"
+    r"permanent(?:ly)?|indefinite(?:ly)?|for ?ever(?:more)?|for good|for keeps|(?:until|till) further \w+|ufn|ongoing"
     r"|(?:for|in|into) the (?:foreseeable )?future|for the foreseeable|foreseeable future|(?:going|moving) forwards?"
     r"|(?:for|over|in) the long[ -](?:term|run|haul)|long[ -]term|open[ -]ended|henceforth|t?hereafter|for now"
     r"|for the time being|(?:with )?no end(?: date| in sight)?|in perpetuity|(?:on|for|during) an? forever \w+"
     r"|from (?:then|there|that (?:point|day|date|time|moment))(?: on(?:wards?)?)?|after(?:wards?| that$| which$)"
     r"|onwards?|forwards?$|and (?:beyond|later|after$)|or later|here to stay|at all times|all the time|always"
+    r"|(?:all|every) (?:future|later|subsequent|remaining|following) \w+$|\ball steps$"
     r"|for an? (?:indefinite|unknown) \w+|in future|^(?:the )?future$|^throughout$|for the duration$"
 )
+
+_DATE_AHEAD = rf"(?=\d|{MONTH}|from\b|between\b)"
+
+
+def _in_one_month(found: re.Match[str]) -> str:
+    """Dates like 11/03-11/07 are days of one month, and not the same day of two."""
+    month = MONTHS[int(found[1]) - 1]
+    return f"{month} {found[2]}{found[3]}{month} {found[4]}"
+
+
+def _label(found: re.Match[str]) -> str:
+    """Drops the noun in "timestamp 2030-01-02", but not the unit in "for 3 days, 2030-01-02"."""
+    return (
+        found[0]
+        if re.search(r"(?:\d|\b(?:an?|one|two|three|four|five|six|seven|ten)) $", found.string[: found.start()])
+        else ""
+    )
+
+
+def _that_follow(found: re.Match[str]) -> str:
+    """Reads "the six weeks after" as a length, which "the week after" is not."""
+    return found[1] if found[1].endswith("s") or found.string.startswith("for") else found[0]
+
+
+def _after_date(found: re.Match[str]) -> str:
+    """Drops the noun in "the April-June period"."""
+    return "" if re.search(rf"\b(?:{MONTH}[a-z]*|{_DAY})$", found.string[: found.start()]) else found[0]
+
 
 IDIOMS = rules(
     # Short forms.
     (r"[\u2018\u2019`]", "'"),
     (r"[\u2010-\u2015\u2212]", "-"),
     (r"[\s_]+", " "),
+    (r"(?<![\d.])([0-3]?\d)\.(0?[1-9]|1[012])\.(?!\d)", lambda m: f"{m[1]} {MONTHS[int(m[2]) - 1]}"),
+    (r"(?<![\d/])(0?[2-9]|1[012])/(\d\d?)( ?- ?| to | through )\1/(\d\d?)(?![\d/])", _in_one_month),
+    (r"^-(\d+ ?[a-z]+s)$", r"\1 ago"),
     (r"^\W*?(?=[\w+])|[ .!?,;:]+$", ""),
     (r"\b(?:tmrw?|tmw|tomm?orr?ow|tomoz|2moro|tomorow)(?:'?s)?\b", "tomorrow"),
-    (r"\btonite\b", "tonight"),
+    (r"\btoni(?:te|ght)(?:'?s)?\b", "tonight"),
+    (rf"\b({_DAY}|today|(?<=next )\w+|(?<=this )\w+)'s\b(?! (?:day|eve)\b)", r"\1"),
+    (r"\b(first|next|last|final) dozen\b", r"\1 12"),
+    (r"(?:^|(?<=for )|(?<=in ))(\d+)h ?([0-5]\d)(?:m|min)?$", r"\1 hours \2 minutes"),
+    (r"\ball but\b|\b(?:but not|bar|barring|save for|except for)\b(?! including)(?=.)", "except"),
+    (r"\bweeks of (\w+) and (\w+)((?: of)? [a-z]+)$", r"week of \1\3 and week of \2\3"),
+    (r"\bfwd\b", "forward"),
+    (r"\barvo\b", "afternoon"),
+    (rf"\b({_DAY}|tomorrow|this) ([ap])m\b", lambda m: m[1] + (" morning" if m[2] == "a" else " afternoon")),
+    (r"\b(?:dawn|daybreak)\b", "6am"),
+    (r"\blunch(?: ?time| hours?)?\b", "lunchtime"),
+    (r"\bmatch\b|\bopening(?= night)", "event"),
+    (r"\b(?=0\d{3}\b|\d{4} ?- ?0\d{3}\b)([0-2]\d)([0-5]\d) ?(?:-|to) ?([0-2]\d)([0-5]\d)\b", r"\1:\2-\3:\4"),
+    (r"(?<=\d:\d\d)\+\d\d:?\d\d\b|(?<=:\d\d:\d\d)-\d\d:\d\d\b(?!:)", " utc"),
     (r"\bnxt\b", "next"),
     (r"\bwknd(s?)\b", r"weekend\1"),
     (r"\bmidweek\b|\bmid-week\b", "tuesday to thursday"),
@@ -54,8 +104,19 @@ IDIOMS = rules(
     (r"\b(first|second|third|\w+th), (?=\w+(?:d|th)\b)", r"\1 and "),
     (r"(?<![\d:/.-])(\d\d?(?:st|nd|rd|th)?), ?(?=\d\d?(?:st|nd|rd|th)?(?:,| and| &| [b-oq-z]| a[pu]|$))", r"\1 and "),
     # Words that add nothing.
+    (rf"\bthe (?:(?:time|date) )?(?:{_WINDOW}|dates?|days(?= \d+-\d+ of {MONTH}))(?: of)?:? {_DATE_AHEAD}", ""),
     (
-        r"\b(?:about|around(?! the clock)|roughly|approx(?:imately)?\.?|some(?:time)?|exactly|just|only|at (?:least|most))\b|~",
+        r"\b(?:time ?stamp|date|month|week(?= \d{4}-?w)|day|period"
+        r"|point|observation|reading)s?:?,?(?: at)? (?=\d{4}-[\dw])",
+        _label,
+    ),
+    (r"\b(?:each|every one|every single one) of\b|\bas long as\b|\balong\b|^(?:span|run|cover)s? (?=\w+ \w+s$)", ""),
+    (rf"\ball (?={MONTH}|{_DAY}\b)", ""),
+    (rf"({_UNIT}) (?:that follows?|to follow|after(?:wards?| that)?|following|thereafter)$", _that_follow),
+    (r"\b(?:the )?remaining \w+ (?=after|from)", ""),
+    (
+        r"\b(?:about|around(?! the clock)|roughly|approx(?:imately)?\.?|some(?:time)?"
+        r"|exactly|just|only|at (?:least|most))\b|~",
         "",
     ),
     (r"\b(?:or so|or thereabouts|in a row|straight(?! away)|consecutive|running|solid|sharp|in (?:all|total))\b", ""),
@@ -64,7 +125,10 @@ IDIOMS = rules(
     (rf"\b({_UNIT}|weekend|christmas|easter|summer|winter)[ -](?:long|{_WINDOW})\b", r"\1"),
     (rf"\b({_UNIT})'?s?'? (?:time|worth)\b", r"\1"),
     (r"\b(?:lasts?|lasting|runs?|continu(?:es?|ing)) for\b|\blast(?:s|ing)\b|\bfor up to\b", "for"),
-    (r"\b(?:another|(?:an? )?(?:further|additional))\b(?! notice)", lambda m: "a" if m[0] == "another" else ""),
+    (
+        r"\b(?:another|(?:an? )?(?<!until )(?<!till )(?:further|additional))\b",
+        lambda m: "a" if m[0] == "another" else "",
+    ),
     (r"\b(?:more|extra|entirety of|all of|course of|duration of)\b", ""),
     (r" +", " "),
     (r"^ | $", ""),
@@ -74,13 +138,15 @@ IDIOMS = rules(
     (rf"\b(?:an?|one) ({_UNIT}) and a half\b", r"1.5 \1"),
     (r"\b(?:a )?quarter(?: of an|-)? ?hour\b", "15 minutes"),
     # The forecast itself.
+    (r"(?<=[a-z])(?<!next)(?<!this)(?<!first)(?<!last)(?<!the) period$(?<!forecast period)", _after_date),
+    (r"\b(?:near|short)[ -](?:term|future|run)\b|^soon$", "data"),
     (
         rf"\b(?:(?:whole|entire|full) )?(?:{_FORECAST}(?: {_FORECAST})?(?: {_WINDOW})?|(?<=the )(?:window|period$))",
         "data",
     ),
     (r"\b(?:the )?(?:whole|entire|full) (?:time|period|window|thing|way|duration|run)\b", "data"),
     (rf"\b(?:data|future|predicted|projected) (?={_UNIT}\b)", ""),
-    (r"\b(?:time ?)?(?:period|interval|tick|bar|slot|cycle|session)s?\b", "steps"),
+    (r"\b(?:time ?)?(?:period|interval|tick|bar|slot|cycle|session|stamp)s?\b", "steps"),
     (r"\bhalf ?way(?: through| into| point| mark)?(?: (?:of )?(?:the )?data)?$", "second half"),
     # Now, and no end.
     (r"\bfrom (?:now|here|this (?:point|moment))(?: on(?:wards?)?(?: out| in)?| forwards?)\b", "from now"),
@@ -104,6 +170,15 @@ IDIOMS = rules(
     (r"\b(?:and|but|then) +(?=until\b|for\b|forever\b|before\b)", ""),
     (r"\b(?:the )?(?:remainder|balance|remaining(?: part| days| weeks| months| hours| steps)?(?= of|$))", "rest"),
     (r"\bwhat(?:'s| is) left\b", "rest"),
+    (r"^once (?:we|it|we're|we are|it is) (?:pass(?:es)?|get past|past)\b", "after"),
+    (r"^(?:well )?into\b", "through"),
+    (
+        r"\bat (?:the )?(?:very )?(end|start|beginning) of(?! (?:the )?(?:day|data|today))",
+        lambda m: "on the final day of" if m[1] == "end" else "on the first day of",
+    ),
+    (r"\b(?:at|on) (?:every|each) end of (month|quarter|year)", r"final day of every \1"),
+    (r"\bover easter$", "easter weekend"),
+    (r"\bover (?:christmas|xmas)$", "24 to 26 december"),
     (r"\bonce (.+) (?:is|has) (?:over|passed|ended)$", r"after \1"),
     (
         r"^(?:beyond|past|following)\b(?! (?:\d|week|month|day \D|year))|^come\b",
@@ -111,10 +186,12 @@ IDIOMS = rules(
     ),
     # "The next week" runs from step 1, and "next week" is the calendar's.
     (r"\bthis (?:coming|upcoming|next)\b(?= (?:week|month|quarter|year)\b)", "next"),
+    (r"^(?:(?:for|in|over) )?(?=(?:up)?coming (?:week|month|quarter|year)$)", "the "),
+    (r"\bwithin the (week|month|quarter|year)$", r"this \1"),
     (r"\b(?:this )?(?:coming|upcoming|forthcoming|ensuing)\b", "next"),
     (rf"\bthe ({_UNIT}) (?:ahead|to come)\b(?! of)", r"the next \1"),
     (r"(?<=[\dm]) (?:on )?(?:the )?(?:next|following) (?:day|morning)\b", ""),
-    (rf"\b(?:the )?(?:next|following) (?=(?:hour|day|week|month|year|quarter)s\b)", "next few "),
+    (r"\b(?:the )?(?:next|following) (?=(?:hour|day|week|month|year|quarter)s\b)", "next few "),
     (rf"\bthe (?:very )?(?:next|following) (?!fortnight|second half)({_UNIT})\b", r"next 1 \1"),
     (rf"^(?:the )?({_UNIT})[ -]ahead$", r"1 \1 ahead"),
     (r"\bthis (week(?:end)?|month|quarter|year) and (?:the )?next$", r"this \1 and \1 after this"),

@@ -18,6 +18,8 @@ from chatts_mm.measure.periods.words import MONTH, NUMBER, WEEKDAY, WEEKDAYS
 _DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1, "day after tomorrow": 2, "day after next": 2}
 _YEARS_SEARCHED = 9
 _WORKING_WEEK = 5
+RECENT = 60 * DAY
+"""How long ago something without a year may have started, and still be taken for the one that is under way."""
 
 
 def instant(moment: datetime) -> Span:
@@ -64,12 +66,29 @@ class Outlook(Timeline):
         fitting = (span for span in spans if (span.stop > self.seen if begun else span.start >= self.seen))
         return next(fitting if named.cycle else spans, None)
 
+    def likeliest(self, named: Named, *, ranged: bool) -> Span | None:
+        """Of a yearly span that is under way and its next occurrence, the one that is likely to be meant.
+
+        That is the next if the forecast reaches it and this one is mostly over, or is a range that began long ago.
+        """
+        current, coming = self.upcoming(named), self.upcoming(named, begun=False)
+        if not current or not coming or not named.cycle or not (ranged or named.cycle == "year"):
+            return current
+        elapsed = self.seen - current.start
+        spent = elapsed > current.end - self.seen and coming.start < self.grid.steps(1, self.grid.horizon).end
+        stale = ranged and not self.quoted and (named.cycle != "year" or elapsed > RECENT)
+        return coming if stale or (spent and not self.quoted) else current
+
     def latest(self, named: Named) -> Span | None:
         """The last occurrence that has begun."""
         return named.next_to(instant(self.seen - TICK), -1)
 
     def counted(self, start: datetime, count: float, unit: str) -> Span:
         """`count` units from a moment, or up to it if the count is negative."""
+        grid = self.grid
+        if grid.fine and LENGTHS.get(unit, DAY) < DAY and start == self.now and not self.quoted:
+            steps = count * LENGTHS[unit] / grid.step  # Hours elapse whatever the clocks do.
+            count, unit = (steps, "row") if steps.is_integer() else (count, unit)
         if unit == "row":
             step = self.grid.step_at(start if count > 0 else start - TICK)
             first, last = sorted((step, step + round(count) - (1 if count > 0 else -1)))
@@ -77,7 +96,9 @@ class Outlook(Timeline):
         if unit == "day" and self.grid.business and 1 <= abs(count) <= _WORKING_WEEK and count == int(count):
             unit = "weekday"
         if unit != "weekday":
-            return Span(*sorted((start, shift(start, count, unit))))  # type: ignore[arg-type]
+            start = self.seen if grid.business and start == self.now and not self.quoted else start
+            other = shift(start, count, unit)
+            return Span(min(start, other), max(start, other))
         day = np.busday_offset(start.date(), round(count) - (count > 0), roll="forward").astype(datetime)
         edge = datetime.combine(day, start.time() if count < 0 else datetime.min.time())
         return Span(start, edge + DAY) if count > 0 else Span(edge, start)
@@ -130,12 +151,10 @@ class Outlook(Timeline):
             return grid.steps(first + 1, max(last, first + 1))
         if vague := vague_part(text, grid.horizon):
             return grid.steps(vague[0].start + 1, vague[0].stop).noting(vague[1].replace("data", "forecast"))
-        found = re.fullmatch(
-            rf"(?:#(\d+)|final|last(?= \d| row| day| hour)|last(?=.*$)()) (?:({NUMBER}) )?({COUNTED})", text
-        )
-        if not found or (found[2] is not None and not explicit):
+        found = re.fullmatch(rf"(?:#(\d+)|final|last) (?:({NUMBER}) )?({COUNTED})", text)
+        if not found or (re.fullmatch("last (?:week|month|quarter|year)", text) and not explicit):
             return None
-        count, unit = float(found[3] or 1), "row" if found[4] == "day" and grid.business else found[4]
+        count, unit = float(found[2] or 1), "row" if found[3] == "day" and grid.business else found[3]
         if found[1] is None:
             span = self.counted(whole_forecast.end, -count, unit)
             return Span(max(span.start, whole_forecast.start), span.end)
@@ -197,6 +216,9 @@ class Outlook(Timeline):
         """A span that is placed by another."""
         if found := re.fullmatch(rf"(?:#\d+|final) (?:{WEEKDAY}|weekend)", text):
             return self.named(f"{text} data")
+        if found := re.fullmatch(rf"({NUMBER}) ({UNIT}) after ({WEEKDAY})", text):
+            coming = self.upcoming(day) if (day := self.named(found[3])) else None
+            return once(coming.moved(float(found[1]), found[2])) if coming else None
         if found := re.fullmatch(r"(?:weekfrom|week(?= sun )) (.+)", text):
             return (day := self.named(found[1])) and day.map(self._week_from)
         if found := re.fullmatch(r"(.*(?:christmas|thanksgiving|fri|halloween|new year|day|jul)) (week|weekend)", text):

@@ -16,9 +16,7 @@ Kind = Literal[
 _CLOCK = rf"(?:(?:from )?{CLOCK} to {CLOCK}|{CLOCK}|{DAY_PART})"
 CLOCKS = rf"{_CLOCK}(?: (?:and )?(?:every )?{_CLOCK})*"
 EVERY_DAY = "mon to sun"
-_TO_THE_END = (
-    r"forever|(?:(?:until|to|through) )?(?:rest|(?<= )end)(?: data| way| row)?|(?:until|to|through) (?:final row|data)"
-)
+_TO_THE_END = r"forever|rest(?: data| way| row)?"
 _BOUNDS: dict[str, Kind] = {
     "from": "from",
     "since": "since",
@@ -31,8 +29,11 @@ _BOUNDS: dict[str, Kind] = {
 
 
 class Piece(NamedTuple):
+    """`resumes` marks a day that, as the later of two, would be the one on which things are back to normal."""
+
     kind: Kind
     text: str = ""
+    resumes: bool = False
 
 
 def _recurrence(text: str, outlook: Outlook) -> list[Piece] | None:
@@ -52,7 +53,7 @@ def _recurrence(text: str, outlook: Outlook) -> list[Piece] | None:
             return [Piece("stride", f"{count} {found[2]}")]
         return [Piece("days", found[2]), Piece("stride", f"{count.lstrip('#')} week")]
     plain = re.sub(r"^every (?:month|year) | every year$|\bevery ", "", text)
-    plain = re.sub(r"(#\d+|start|end|middle) month$", lambda m: m[1] if m[1][0] == "#" else m[0], plain)
+    plain = re.sub(r"^(#\d+(?: (?:and|to) #\d+)*) month$", r"\1", plain)
     items = [stretch(item, outlook) for item in plain.split(" and ")]
     if all(named and named.cycle in ("month", "quarter", "year") for named in items):
         return [Piece("every", plain)]
@@ -73,6 +74,8 @@ def _piece(text: str, outlook: Outlook) -> list[Piece] | None:
         return [Piece("clock", text)]
     if "every" in text:
         return None
+    if text == "data" and not outlook.asking:
+        return [Piece("forever")]
     word, _, rest = text.partition(" ")
     if word == "rest" and bound(f"end {rest}", outlook):
         return [Piece("until", f"end {rest}")]

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable
+from datetime import datetime
+from functools import partial
 
 from chatts_mm.errors import InputError
-from chatts_mm.forecasting.future.names import Outlook, instant
+from chatts_mm.forecasting.future.names import RECENT, Outlook, instant
 from chatts_mm.forecasting.future.wording import LENGTH
 from chatts_mm.measure.periods.calendar import Named, once
 from chatts_mm.measure.periods.daily import CLOCK, DAY_PART
@@ -55,9 +57,9 @@ def end_of(span: Span, *, excluded: bool = False) -> Span:
 def _next_end(last: Named, first: Span, *, later: bool, excluded: bool) -> Span | None:
     """The first occurrence that ends a range after it has started, and if `later` not on its first day."""
     spans = last.occurrences(first.start, shift(first.start, 9, last.cycle or "day"))
-    ends = (end_of(span, excluded=excluded) for span in spans)
-    earliest = whole(first.start, "day").end if later else first.start
-    return next((end for end in ends if end.end > earliest or not last.cycle), None)
+    earliest = whole(first.start, "day").end if later else datetime.min
+    ends = (end_of(span, excluded=excluded) for span in spans if span.start >= earliest)
+    return next((end for end in ends if end.end > first.start or not last.cycle), None)
 
 
 def _borrows(first: Named, last: Named, right: str) -> bool:
@@ -73,7 +75,7 @@ def _joined(first: Span, end: Span) -> Span:
 
 def between(first: Named, right: str, outlook: Outlook, *, excluded: bool = False, left: str = "") -> Named | None:
     """From the start of one span to the end of another, or to its start if it is `excluded`."""
-    again = re.fullmatch(rf"next ((?:{WEEKDAY}|{MONTH}|weekend)\b(?! week).*)", right)
+    again = left and re.fullmatch(rf"next ((?:{WEEKDAY}|{MONTH}|weekend)\b(?! week).*)", right)
     if not (last := bound(again[1] if again else right, outlook)):
         return None
     if _borrows(first, last, right):
@@ -105,13 +107,14 @@ def stretch(text: str, outlook: Outlook) -> Named | None:
 
 
 def _chained(items: list[Named], anchor: int, choose: Callable[[Named], Span | None]) -> list[Span | None]:
-    """Each item next to its neighbour, outwards from one. Dates of the year are each the next of their kind."""
+    """Each item next to its neighbour, outwards from one. Dates far apart are each the next of their kind."""
     spans = {anchor: choose(items[anchor])}
     for index in [*range(anchor - 1, -1, -1), *range(anchor + 1, len(items))]:
         way = 1 if index > anchor else -1
         beside, item = spans[index - way], items[index]
-        free = beside is None or item.cycle is None or item.cycle == items[anchor].cycle == "year"
-        spans[index] = choose(item) if free or beside is None else item.next_to(beside, way)
+        near = item.next_to(beside, way) if beside and item.cycle else None
+        apart = near and beside and item.cycle == items[anchor].cycle == "year" and near.start - beside.end > RECENT
+        spans[index] = near if near and not apart else choose(item)
     return [spans[index] for index in range(len(items))]
 
 
@@ -124,8 +127,10 @@ def spans_of(text: str, outlook: Outlook) -> list[Span] | None:
     if len(items) < len(texts):
         return None
     anchor = len(items) - 1 if _borrows(items[0], items[-1], texts[-1]) else 0
-    begun = True if re.fullmatch(r"weekend|week|day", texts[anchor]) else None
-    spans = _chained(items, anchor, lambda named: outlook.upcoming(named, begun=begun))
+    if texts[anchor] == "weekend":
+        spans = _chained(items, anchor, partial(outlook.upcoming, begun=True))
+    else:
+        spans = _chained(items, anchor, partial(outlook.likeliest, ranged=" to " in text))
     if None in spans:
         raise InputError("The calendar has no such date. Check the day and the month.")
     return [span for span in spans if span]

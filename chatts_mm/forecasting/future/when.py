@@ -1,7 +1,7 @@
 """Finds the steps of a forecast that people's words for times to come refer to."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -13,15 +13,16 @@ from chatts_mm.forecasting.future.event import Event, event_of
 from chatts_mm.forecasting.future.grid import FOREVER, MAX_STEPS, Future, Grid
 from chatts_mm.forecasting.future.names import Outlook
 from chatts_mm.forecasting.future.pieces import Cutter, Piece
+from chatts_mm.forecasting.future.strays import without_unknown
 from chatts_mm.forecasting.future.wording import Speller
 from chatts_mm.generation.axis import Axis, continued
 from chatts_mm.measure.periods.spans import DAY, TICK, floor
-from chatts_mm.measure.periods.words import without_strays
 from chatts_mm.series import Floats
 
 __all__ = ["MAX_STEPS", "Future", "Placed", "horizon_of", "steps_of"]
 
 _LONGEST = 200
+_NO_CALENDAR = "It needs a calendar, and the series has no times. "
 _SLIVER = 0.3
 """A length that takes less than this share of its last step, as a year does of a 53rd week, stops before that step."""
 _OF_STEPS = re.compile(
@@ -29,7 +30,6 @@ _OF_STEPS = re.compile(
     r"|from|since|after|before|until|through|to|and|next|this|hence|final|last|row|data|now|forever|rest|span|later"
     r"|start|middle|end|early|late|every|other|except|way)(?: |$))+"
 )
-_OTHER_CALENDARS = re.compile(r"\b(?:chinese|lunar|orthodox|canadian|jewish|islamic|persian)\b")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +48,25 @@ def _advice(grid: Grid) -> str:
     return 'Count steps, like "the next 10 steps", "steps 5 to 9" or "from step 3".'
 
 
+def _readings(words: str, speller: Speller) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """The words in the grammar's forms, with notes: first without what they have in brackets, and last less strays."""
+    if len(words) > _LONGEST:
+        return
+    texts = [speller(part) for part in dict.fromkeys([re.sub(r"\((?![^)]*(?:clu|cept))[^)]*\)", " ", words), words])]
+    yield from ((text, ()) for text in texts)
+    yield from filter(None, map(without_unknown, texts))
+
+
 def _pieces(words: str, speller: Speller, cutter: Cutter) -> list[Piece]:
-    text = speller(words) if len(words) <= _LONGEST else ""
-    for reading, dropped in [] if _OTHER_CALENDARS.search(text) else without_strays(text):
+    for reading, dropped in _readings(words, speller):
         if pieces := cutter(reading):
             if not speller.grid.dated and not _OF_STEPS.fullmatch(reading):
-                raise InputError(f"It needs a calendar, and the series has no times. {_advice(speller.grid)}")
+                raise InputError(_NO_CALENDAR + _advice(speller.grid))
             speller.notes += dropped
-            return pieces
+            on_a_day = len(pieces) == 1 and pieces[0].kind == "at" and words.lower().split()[0] == "on"
+            return [pieces[0]._replace(resumes=True)] if on_a_day else pieces
+    if not speller.grid.dated and re.search(r"(?i)\d ?[ap]m\b|\d[:/]\d|noon|midnight", words):
+        raise InputError(_NO_CALENDAR + _advice(speller.grid))
     raise InputError(f"It was not understood as a time to come. {_advice(speller.grid)}")
 
 

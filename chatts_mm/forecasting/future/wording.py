@@ -13,6 +13,7 @@ import pandas as pd
 
 from chatts_mm.forecasting.future.grid import DAY_TICKS, Grid
 from chatts_mm.forecasting.future.idioms import IDIOMS
+from chatts_mm.forecasting.future.strays import is_unknown
 from chatts_mm.measure.amounts import parse_duration
 from chatts_mm.measure.periods.daily import CLOCK, DAY_PART
 from chatts_mm.measure.periods.digits import standardise
@@ -35,31 +36,38 @@ _LENGTHS = rules(
     (r"\ba (?=\d)", ""),
     (rf"(?<=\d)-(?={COUNTED}\b)|-(?=ahead\b)", " "),
     (rf"\b(\d+) (?:every|full|whole|calendar) (?={COUNTED}\b)", r"\1 "),
-    (r"\b(next|#1|final|last) (?:every (?=weekday)|(?=0\.5))", r"\1 "),
+    (r"(next|#1|final|last) (?:every (?=weekday)|(?=0\.5))", r"\1 "),
     (r"\b(?:an?|1) row\b", "1 row"),
     (r"\bnext (?:full|whole|calendar) ", "next "),
     (rf"(?<![\d#:.-])(?<!day |row )(?<!week )(?<!{MONTH} )\d+(?: ?- ?| to | and )(?=\d+ {COUNTED}\b(?! \d))", ""),
     (rf"(?<![#\d])\d+ {_FIXED} (?:and )?\d+ (?:day|hour|minute|second)\b", lambda m: _compound(m[0])),
-    (r"\b(next|#1|final|last) (\d+)(?= ?data$|$)(?<!\d{4})", r"\1 \2 row"),
+    (r"(next|#1|final|last) (\d+)(?= ?data$|$)(?<!\d{4})", r"\1 \2 row"),
     (rf"^(?:for |within |over )?(?:until|through) ({LENGTH})(?: ahead| out)?$", r"\1"),
     (rf"(?<!for )(?<!next )(?<![\d.])(?:in )?({LENGTH}) (?:from (?:now|today)|hence|away)\b", r"hence \1"),
-    (rf"\bin (?:the )?span ({LENGTH})|\bin ({LENGTH})\b(?! from)", r"hence \1\2"),
+    (rf"\bin ({LENGTH})\b(?! from)", r"hence \1"),
     (rf"\b(from|until|through|in) ({LENGTH}) from\b", r"\1 \2 after"),
     (rf"^({LENGTH}) (?:in|into(?: the)? ?data)$", r"hence \1"),
-    (rf"\b(?:the )?({UNIT}) of the (?=#\d+$)", r"\1 of "),
+    (rf"\bfor (?:the )?(?={LENGTH}\b(?! ahead| out))", "span "),
 )
+_UNTIL_IT_STARTS = rules(
+    (r"\buntil (?=(?:the |next )?(?:spring|summer|autumn|winter)$|next (?:week|month|quarter|year)$)", "before "),
+    (rf"\buntil (?=(?:the |{WEEKDAY} |tomorrow )?(?:morning|lunchtime)$)", "before "),
+)
+"""An event that lasts "until Friday" has the Friday, but one that lasts "until spring" does not have the spring."""
 _DATES = rules(
     (
-        rf"(?<![\d:#/.-])(?:\d\d?{_LINK})+(?=#?\d\d? (?:of )?{MONTH}\b)|(?<={MONTH} )#?\d\d?(?:{_LINK}#?\d\d?(?![\d:]| [ap]m))+",
+        rf"(?<![\d:#/.-])(?:\d\d?{_LINK})+(?=#?\d\d? (?:of )?{MONTH}\b)"
+        rf"|(?<={MONTH} )#?\d\d?(?:{_LINK}#?\d\d?(?![\d:]| [ap]m))+",
         lambda found: re.sub(r"#?(\d+)", r"#\1", found[0]),
     ),
     (rf"\b({WEEKDAY}) (\d\d?)(?={_LINK}{WEEKDAY} #?\d\d? (?:of )?{MONTH})", r"\1 #\2"),
     (rf"(?<=\d)(?= {MONTH}\b)(?<!\d{{4}}) ({MONTH}) (?=#?\d\d? {MONTH}\b)", r" \1 and "),
     (rf"\b({MONTH} #?\d\d?) (?={MONTH} #?\d)|\b({_ISO}) (?={_ISO})", r"\1\2 and "),
+    (r"(?<=tomorrow )(\d\d?)(?: ?- ?| to )(\d\d?)$", r"from \1 to \2"),
     (r"\bmidnight tonight\b|\btonight at midnight\b", "today 24:00"),
     (r"\b(until|through|to|before) midnight\b(?= \w)", r"\1 24:00"),
     (rf"(?<![\d:#/-])(?<!{MONTH} )\b(\d\d?)(?= tonight| this {DAY_PART})", r"\1:00"),
-    (rf"\b(from|between|at|until) (\d\d?)(?: ?- ?| to )(\d\d?)(?= tomorrow)", r"\1 \2 to \3 on"),
+    (rf"(?<![\d:#/-])(?<!{MONTH} )\b(\d\d?(?: ?- ?| to )\d\d?)(?= tomorrow| next)", r"\1 on"),
 )
 _ORDER = rules(
     (r"\b(?:data )+(?=data\b)|\b(?:whole|full|all|both|inclusively|included|this(?= data))\b", ""),
@@ -68,7 +76,9 @@ _ORDER = rules(
     (rf"\b({CLOCK}) to ({CLOCK}) tomorrow$", lambda m: f"{m[1]} to {m[2]} today" if "00:00" < m[2] < m[1] else m[0]),
     (rf"\b({WEEKDAY}|{MONTH}|{UNIT}|weekend) after this\b(?! \w)", r"1 \1 after this \1"),
     (r"\b1 weekend after\b", "1 week after"),
-    (r"^((?:from )?)(.*(?:christmas|thanksgiving|black fri|halloween|new year)) (week|weekend)$", r"\1\2 \3"),
+    (rf"(?<!every )\b({WEEKDAY}(?: (?:and|to) {WEEKDAY})*|weekend) every (?={DAY_PART})", r"every \1 "),
+    (r"^(?=(?:from )?mon to fri (?:from )?\d\d:)(?:from )?mon to fri|(?<=:\d\d )mon to fri$", "every weekday"),
+    (r"(?<=\w) (?:to|until) end(?: data)?$", " forever"),
 )
 
 
@@ -88,16 +98,17 @@ class Speller:
     def __init__(self, grid: Grid, *, asking: bool) -> None:
         self.grid, self.asking = grid, asking
         self.notes: list[str] = []
+        self._weeks_of_year: bool | None = None
 
     def __call__(self, words: str) -> str:
-        said = rewrite(_unabbreviated(rewrite(words.lower(), IDIOMS), self.grid), [])
+        said = _unabbreviated(rewrite(words.lower(), IDIOMS), self.grid)
         text = spell(re.sub(r"\bstage (?=\d)", "step ", said))
         if re.search(rf"\bfew (?:every )?(?:{COUNTED}|{WEEKDAY}|weekend|night)", text):
             self.notes.append('"A few" is taken as 3.')
             text = re.sub(r"\bfew\b", "3", text)
         text = rewrite(self._counts(text), _LENGTHS)
         text = re.sub(rf"({LENGTH}) (?:ahead|out)$", self._ahead, re.sub(rf"^({LENGTH}) forever$", r"\1", text))
-        text = self._positions(text, said)
+        text = self._positions(text if self.asking else rewrite(text, _UNTIL_IT_STARTS), said)
         if not self.grid.dated:
             return rewrite(trim(_in_steps(text)), _ORDER)
         included = bool(re.search(r"\b(?:through|inclusive(?:ly)?|included)\b", text))
@@ -105,7 +116,7 @@ class Speller:
         return self._stamps(_with_day_part(text), included)
 
     def _ahead(self, found: re.Match[str]) -> str:
-        """ "Three days ahead" is how far a request looks, but the day on which an event falls."""
+        """A length ahead is how far a request looks, but the day on which an event falls."""
         alone = not found.start() or found.string[: found.start()].endswith(("for ", "next ", "the "))
         return found[1] if alone and (self.asking or found.start()) else f"hence {found[1]}"
 
@@ -117,6 +128,7 @@ class Speller:
         if self.asking and not (self.grid.dated and re.fullmatch(r"(?:19|2[01])\d\d", text)):
             return re.sub(r"^(\d+)(?: ahead)?$", r"\1 row", text)
         if not self.grid.dated:
+            text = re.sub(r"(?<=\d )[a-z]+s\b|\b[a-z]+(?= \d)", lambda m: "row" if is_unknown(m[0]) else m[0], text)
             return re.sub(rf"^((?:from|at|after|until|through|before) )?(?=\d{{1,3}}(?:{_LINK}\d+)*$)", r"\1row ", text)
         return text
 
@@ -133,7 +145,8 @@ class Speller:
 
         own = r"(?<![\d#] )(?<!\d\d )(?<!next )(?<!this )(?<!last )(?<!every )(?<!end of )"
         leading = re.compile(
-            rf"{own}\b(?P<unit>{COUNTED}) (?:number |no )?(?P<list>\d+(?:{_LINK}(?:(?P=unit) )?\d+)*+){_NOT_A_COUNT}"
+            rf"{own}\b(?P<unit>{COUNTED}) (?:number |no )?(?!\d{{4}}-\d\d)"
+            rf"(?P<list>\d+(?:{_LINK}(?:(?P=unit) )?\d+)*+){_NOT_A_COUNT}"
             rf"(?! {MONTH})"
         )
         trailing = re.compile(rf"(?P<list>#\d+(?:{_LINK}#\d+)+) (?P<unit>{COUNTED})\b")
@@ -147,7 +160,10 @@ class Speller:
             forecast = self.grid.steps(1, self.grid.horizon)
             beyond = shift(forecast.start, numbers[0] - 1, "week") >= forecast.end
             near = (numbers[0] - forecast.start.isocalendar().week) % 52 < numbers[0]
-            return (beyond and near) or bool(re.search(r"\d{4}|\biso\b|calendar", text))
+            if self._weeks_of_year is None:
+                self._weeks_of_year = (beyond and near) or bool(re.search(r"\d{4}|\biso\b|calendar", text))
+                self.notes += ["Weeks are taken as numbered within the year."] * self._weeks_of_year
+            return self._weeks_of_year
         return (unit == "year" and numbers[0] > 999) or (unit == "quarter" and max(numbers) <= 4)
 
     def _before(self, unit: str, number: int, said: str) -> int:
