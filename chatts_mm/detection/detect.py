@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import rankdata
 
-from chatts_mm.detection.incidents import Sighting, extent, gather, interval, own_salience
+from chatts_mm.detection.incidents import Sighting, gather, interval, marks
 from chatts_mm.detection.readings import Readings
 from chatts_mm.detection.result import THRESHOLD, Detection
 from chatts_mm.detection.scan import MIN_POINTS, scan
@@ -32,15 +32,11 @@ def detect(data: SeriesSet, extra: Floats | None = None) -> Detection:
             f"The extra scores have shape {np.shape(extra)}. Give one for each of {timeline.length} points."
         )
     salience, sightings, notes = _scan_all(data, timeline)
-    joined = salience if extra is None else _joined(salience, np.asarray(extra, np.float64))
-    scores, intervals = THRESHOLD * joined / (1 + joined), []
-    for group in gather(sightings):
-        start, end = extent(group)
-        inside = slice(start, end + 1)
-        own = np.maximum(own_salience(group) + joined[inside] - salience[inside], 0.01)
-        scores[inside] = np.maximum(scores[inside], THRESHOLD + own)
-        intervals.append(interval(group, timeline, THRESHOLD + float(own.max())))
-    intervals.sort(key=lambda one: -one.score)
+    factors = np.ones(timeline.length) if extra is None else _say(salience, np.asarray(extra, np.float64))
+    scores, groups = THRESHOLD * (1 - 1 / (1 + salience * factors)), gather(sightings)
+    for points, own in map(marks, groups):
+        scores[points] = np.maximum(scores[points], THRESHOLD + np.maximum(own * factors[points], 0.01))
+    intervals = sorted((interval(group, timeline, factors) for group in groups), key=lambda one: -one.score)
     if len(intervals) > MAX_INTERVALS:
         notes.append(f"These are the {MAX_INTERVALS} most serious of {len(intervals)} incidents. The scores mark all.")
     return Detection(scores, tuple(intervals[:MAX_INTERVALS]), timeline.times, (*timeline.notes, *notes))
@@ -64,11 +60,10 @@ def _scan_all(data: SeriesSet, timeline: Timeline) -> tuple[Floats, list[Sightin
     return np.sqrt(squares / np.maximum(counts, 1)), sightings, notes
 
 
-def _joined(salience: Floats, extra: Floats) -> Floats:
-    """Only the order of the extra scores counts: each takes the salience of the same rank, and the two are averaged."""
-    known = np.isfinite(extra)
-    joined = salience.copy()
+def _say(salience: Floats, extra: Floats) -> Floats:
+    """A factor on each point's salience, which moves it towards the salience of the rank that `extra` gives it."""
+    known, factors = np.isfinite(extra), np.ones(len(extra))
     if known.any() and np.ptp(extra[known]):
-        matched = np.sort(salience[known])[rankdata(extra[known]).astype(int) - 1]
-        joined[known] = salience[known] ** (1 - _EXTRA_WEIGHT) * matched**_EXTRA_WEIGHT
-    return joined
+        own = salience[known] + 0.05
+        factors[known] = (np.sort(own)[rankdata(extra[known]).astype(int) - 1] / own) ** _EXTRA_WEIGHT
+    return factors

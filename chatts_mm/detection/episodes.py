@@ -46,7 +46,9 @@ def find_episodes(residuals: Residuals, despiked: Floats, views: list[View], rat
         centre, covered = view.first + entry * view.stride, taken["noise" if view.shape == "noise" else "level"]
         if covered[centre]:
             continue
-        episode = replace(_fit(residuals, despiked, view, centre, noise), ratio=ratio_there)
+        if (fitted := _fit(residuals, despiked, view, centre, noise)) is None:
+            continue
+        episode = replace(fitted, ratio=ratio_there)
         margin = view.width // 2 + (view.shape != "point")
         if (
             covered[max(0, episode.first - margin) : episode.last + margin + 1].sum() * 4
@@ -54,10 +56,11 @@ def find_episodes(residuals: Residuals, despiked: Floats, views: list[View], rat
         ):
             covered[episode.first : episode.last + 1] = True
             found.append(episode)
-    return _paired(found)
+    return _paired(found, despiked)
 
 
-def _fit(residuals: Residuals, despiked: Floats, view: View, centre: int, noise: float) -> Episode:
+def _fit(residuals: Residuals, despiked: Floats, view: View, centre: int, noise: float) -> Episode | None:
+    """None if a few large values were all that moved a wide window."""
     reach = 4 * view.width + WINDOW // 2
     start, length = max(0, centre - reach), len(despiked)
     around, at = slice(start, centre + reach + 1), centre - start
@@ -77,6 +80,8 @@ def _fit(residuals: Residuals, despiked: Floats, view: View, centre: int, noise:
     first, last = _best_box(window, at, view.width + 1)
     window = window - np.median(np.delete(window, slice(first, last + 1)))
     size, opens, closes = float(window[first : last + 1].mean()), first == 0, last == len(window) - 1
+    if not opens and quantile(np.sign(size) * window[first : last + 1], 0.5) <= abs(size) / 2:
+        return None
     if opens and last >= BRIEF:
         window, first, last, size = window - size, last + 1, len(window) - 1, -size
     elif not closes or last - first < BRIEF:
@@ -113,13 +118,22 @@ def _widened(away: Floats, first: int, last: int, noise: float) -> tuple[int, in
     return first - int(np.r_[off[:first][::-1], False].argmin()), last + int(np.r_[off[last + 1 :], False].argmin())
 
 
-def _paired(episodes: list[Episode]) -> list[Episode]:
-    """A step and a later one that undoes it are one episode."""
+def _stays(values: Floats, there: Episode, back: Episode) -> bool:
+    between = values[there.last : back.last]
+    ends = (
+        quantile(values[start : start + WINDOW // 4], 0.5) for start in (max(0, there.first - WINDOW // 4), back.last)
+    )
+    away = between - np.linspace(*ends, len(between))
+    return len(between) > 0 and quantile(away / there.size, 0.25) > 0.4
+
+
+def _paired(episodes: list[Episode], values: Floats) -> list[Episode]:
+    """A step and a later one that undoes it are one episode, if the level stays off between them."""
     steps = sorted((episode for episode in episodes if episode.shape == "step"), key=lambda step: step.first)
     found, used = [episode for episode in episodes if episode.shape != "step"], set()
     for there, back in pairwise(steps):
         undone = abs(there.size + back.size) < 0.5 * max(abs(there.size), abs(back.size))
-        if undone and there not in used and max(there.ratio, back.ratio) > 1:
+        if undone and there not in used and max(there.ratio, back.ratio) > 1 and _stays(values, there, back):
             found.append(Episode("box", there.first, back.last - 1, max(there.ratio, back.ratio), there.size))
             used |= {there, back}
     return found + [step for step in steps if step not in used]

@@ -61,7 +61,8 @@ def gaps(readings: Readings) -> list[Finding]:
         before, after = int(rows[index]), int(rows[index + 1])
         blank = after - before > 1
         first, last = (before + 1, after - int(np.isfinite(series.values[after]))) if blank else (before, after)
-        found.append(Finding("gap", first, last, last, 0, None, None, float(ratios[index])))
+        marked = None if blank else rows[:0]
+        found.append(Finding("gap", first, last, last, 0, None, None, float(ratios[index]), marked=marked))
     return found
 
 

@@ -7,15 +7,16 @@ import numpy as np
 from chatts_mm.detection.episodes import BRIEF, Episode
 from chatts_mm.detection.readings import Readings
 from chatts_mm.detection.result import Kind
-from chatts_mm.detection.robust import middle, slope
+from chatts_mm.detection.robust import middle, ordinary_peak, slope
 from chatts_mm.detection.views import WINDOW, Residuals
+from chatts_mm.measure.subject import Indices
 from chatts_mm.series import Floats
 
 _JUMP = 5
 """In deviations of the noise. A stuck value that was reached by such a jump is a drop or a surge."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finding:
     """`first`, `last` and `peak` are rows of the series. `ratio` is above 1 where a limit was passed."""
 
@@ -28,6 +29,8 @@ class Finding:
     expected: float | None
     ratio: float
     per_step: bool = False
+    marked: Indices | None = None
+    """The rows that stand out on their own; None for all from `first` to `last`."""
 
 
 def nearby(length: int) -> int:
@@ -36,22 +39,30 @@ def nearby(length: int) -> int:
 
 
 def describe(readings: Readings, residuals: Residuals, episodes: list[Episode]) -> list[Finding]:
-    """Weak episodes are kept apart from the others, so that they widen no incident."""
-    noise = residuals.noise
+    """Weak episodes are kept apart from the others, so that they widen no incident, but for noise around one."""
+    ordinary = ordinary_peak(np.abs(residuals.values - residuals.long_run), residuals.floor) if episodes else 0
     strong, weak = ([episode for episode in episodes if (episode.ratio > 1) == side] for side in (True, False))
-    groups = _groups(strong, nearby(len(readings))) + _groups(weak, 1)
-    return [_finding(readings, residuals, noise, group) for group in groups]
+    bursts = [one for one in weak if one.shape == "noise" and any(one.first <= s.first <= one.last for s in strong)]
+    groups = _groups(strong + bursts, nearby(len(readings))) + _groups(weak, 1)
+    return [_finding(readings, residuals, ordinary, group) for group in groups]
 
 
 def _groups(episodes: list[Episode], reach: int) -> list[list[Episode]]:
+    """A brief episode deep inside a long and smaller one is a matter of its own."""
     groups: list[list[Episode]] = []
-    end = -reach - 2
+    apart: list[Episode] = []
+    end, host = -reach - 2, None
     for episode in sorted(episodes, key=lambda episode: episode.first):
+        depth = min(episode.first - host.first, host.last - episode.last) if host and host.shape == "box" else 0
+        if host and abs(episode.size) > 2 * abs(host.size) and depth > 4 * max(reach, episode.last - episode.first):
+            apart.append(episode)
+            continue
         if episode.first > end + reach + 1:
             groups.append([])
         groups[-1].append(episode)
-        end = max(end, episode.last)
-    return groups
+        if episode.last > end:
+            end, host = episode.last, episode
+    return groups + (_groups(apart, reach) if apart else [])
 
 
 def _flanks(values: Floats, first: int, last: int) -> tuple[Floats, Floats]:
@@ -64,7 +75,7 @@ def _edge(flank: Floats, drift: float) -> float:
     return float(middle(flank + drift * np.arange(len(flank), 0, -1)))
 
 
-def _finding(readings: Readings, residuals: Residuals, noise: float, group: list[Episode]) -> Finding:
+def _finding(readings: Readings, residuals: Residuals, ordinary: float, group: list[Episode]) -> Finding:
     values, raw = residuals.values, readings.values
     first, last = group[0].first, max(episode.last for episode in group)
     shapes = {episode.shape: episode for episode in sorted(group, key=lambda episode: episode.ratio)}
@@ -83,19 +94,24 @@ def _finding(readings: Readings, residuals: Residuals, noise: float, group: list
     )
 
     if (still := shapes.get("stuck")) and 2 * (still.last - still.first) >= last - first:
-        jump = abs(values[still.first] - values[still.first - 1]) > _JUMP * noise * residuals.spread[still.first - 1]
+        jump = (
+            abs(values[still.first] - values[still.first - 1])
+            > _JUMP * residuals.noise * residuals.spread[still.first - 1]
+        )
         if not jump:
             start, end = (int(readings.rows[point]) for point in (still.first, still.last))
             held = float(raw[still.first])
             return Finding("stuck", start, end, end, 0, held, None, ratio, readings.counter)
-    if step := shapes.get("step"):
-        shift = after - before if (after - before) * step.size > 0 else step.size
+    step, shift = shapes.get("step"), after - before
+    if step and (len(group) == 1 or shift / step.size > 0.5):
+        shift = shift if shift / step.size > 0.5 else step.size
         expected = before + float(raw[step.last] - values[step.last])
         kind: Kind = "level shift up" if shift > 0 else "level shift down"
         found = replace(found, kind=kind, peak=int(readings.rows[step.last]), direction=int(np.sign(shift)))
         return replace(found, value=expected + shift, expected=expected)
+    found = replace(found, marked=readings.rows[first : last + 1][np.abs(away) >= min(ordinary, abs(size))])
     both_ways = min(away.max(), -away.min()) > 0.3 * abs(size)
-    if len(away) > 2 * BRIEF and abs(away.mean()) < away.std() and (both_ways or set(shapes) == {"noise"}):
+    if len(away) > 2 * BRIEF and abs(away.mean()) < away.std() and (both_ways or shapes.keys() == {"noise"}):
         return replace(found, kind="burst of noise", direction=0)
     brief = np.count_nonzero(np.abs(away) > abs(size) / 3) <= BRIEF
     kinds: tuple[Kind, Kind] = ("dip", "spike") if brief else ("drop", "surge")

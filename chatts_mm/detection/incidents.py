@@ -1,17 +1,18 @@
 """Findings in several series, gathered into incidents on the shared axis."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from chatts_mm.detection.findings import Finding, nearby
-from chatts_mm.detection.result import Interval, Movement
+from chatts_mm.detection.result import THRESHOLD, Interval, Movement
 from chatts_mm.detection.scan import Scan
 from chatts_mm.detection.timeline import Timeline
 from chatts_mm.measure.subject import Indices
 from chatts_mm.series import Floats
 
-_FAULT = 2.0
+_FAULT = 1.5
 """The salience of a gap, a stuck value or a reset that just passes its limit."""
 _FAULTS = ("gap", "stuck", "counter reset")
 
@@ -27,23 +28,29 @@ class Sighting:
     reach: int
     """How many points of the axis count as near."""
     points: Indices
+    """Those that stand out. A gap with no rows has none."""
     salience: Floats
     """Of each of the points."""
+    strength: float
 
     @classmethod
     def of(cls, finding: Finding, scan: Scan, places: Indices) -> "Sighting":
         readings, series = scan.readings, scan.readings.clock.series
         first, last, peak = (int(places[row]) for row in (finding.first, finding.last, finding.peak))
         measured = finding.direction, finding.value, finding.expected, series.unit, finding.per_step
-        start, end = np.searchsorted(readings.rows, (finding.first, finding.last + 1))
-        points, salience = places[readings.rows[start:end]], scan.salience[start:end]
-        if finding.kind in _FAULTS or not len(points):
-            onset = np.array([first])
-            points, salience = np.r_[onset, points], np.r_[_FAULT + np.log(finding.ratio), salience]
-        earliest = min(first, int(places[readings.rows[start - 1]]) + 1) if start else 0
-        stride = (places[-1] - places[0] + 1) / len(readings)
         movement = Movement(series.name, finding.kind, first, last, peak, *measured)
-        return cls(movement, finding.ratio, earliest, round(nearby(len(readings)) * stride), points, salience)
+        rows = np.arange(finding.first, finding.last + 1) if finding.marked is None else finding.marked
+        start, end = np.searchsorted(readings.rows, (finding.first, finding.last + 1))
+        if finding.kind in _FAULTS or start == end:
+            strength, salience = _FAULT + np.log(finding.ratio), np.ones(len(rows))
+            salience[:1] = strength
+        else:
+            strength = scan.salience[start:end].max()
+            salience = np.interp(rows, readings.rows[start:end], scan.salience[start:end])
+            salience[salience.argmax()] = strength
+        earliest = min(first, int(places[readings.rows[start - 1]]) + 1) if start else 0
+        reach = round(nearby(len(readings)) * (places[-1] - places[0] + 1) / len(readings))
+        return cls(movement, finding.ratio, earliest, reach, places[rows], salience, float(strength))
 
 
 def gather(sightings: list[Sighting]) -> list[list[Sighting]]:
@@ -69,25 +76,24 @@ def gather(sightings: list[Sighting]) -> list[list[Sighting]]:
     return groups
 
 
-def extent(group: list[Sighting]) -> tuple[int, int]:
-    return min(one.movement.onset for one in group), max(one.movement.end for one in group)
+def _strongest(group: list[Sighting]) -> list[Sighting]:
+    """One sighting for each series, in the order in which they began."""
+    best = {one.movement.series: one for one in sorted(group, key=lambda one: (one.ratio > 1, one.strength))}
+    return sorted(best.values(), key=lambda one: (one.movement.onset, -one.strength))
 
 
-def own_salience(group: list[Sighting]) -> Floats:
-    """Over the incident's extent, from the series involved alone, so that many quiet series do not dilute it."""
-    start, end = extent(group)
-    squares = np.zeros(end - start + 1)
-    for sighting in group:
-        np.add.at(squares, sighting.points - start, sighting.salience**2)
-    return np.sqrt(squares)
+def marks(group: list[Sighting]) -> tuple[Indices, Floats]:
+    """The points that stand out, and their salience in the series involved, which no quiet series dilutes."""
+    points, which = np.unique(np.concatenate([one.points for one in group]), return_inverse=True)
+    return points, np.sqrt(np.bincount(which, np.concatenate([one.salience for one in group]) ** 2))
 
 
-def interval(group: list[Sighting], timeline: Timeline, score: float) -> Interval:
-    """Each series is shown by its most salient finding."""
-    best = {one.movement.series: one for one in sorted(group, key=lambda one: (one.ratio > 1, one.salience.max()))}
-    first, *others = sorted(best.values(), key=lambda one: (one.movement.onset, -one.salience.max()))
+def interval(group: list[Sighting], timeline: Timeline, factors: Floats) -> Interval:
+    """`factors` is a second detector's say on each point of the axis."""
+    first, *others = shown = _strongest(group)
     leads = bool(others) and all(first.movement.onset < other.earliest for other in others)
-    start, end = extent(group)
+    start, end = min(one.movement.onset for one in group), max(one.movement.end for one in group)
     times = None if timeline.times is None else (timeline.times[start], timeline.times[end])
-    movements = tuple(one.movement for one in (first, *others))
+    score = THRESHOLD + math.hypot(*(one.strength * factors[one.movement.peak] for one in shown))
+    movements = tuple(one.movement for one in shown)
     return Interval(start, end, times, score, movements, first.movement.series if leads else None)

@@ -6,6 +6,7 @@ from scipy.ndimage import median_filter
 from chatts_mm.series import Floats
 
 _SAMPLE = 50_000
+_STRETCHES = 16
 
 
 def thinned(values: Floats) -> Floats:
@@ -49,6 +50,12 @@ def extended(values: Floats, points: int) -> Floats:
     padded[:points] -= slope(values[: 2 * points]) * away[::-1]
     padded[-points:] += slope(values[-2 * points :]) * away
     return padded
+
+
+def ordinary_peak(distances: Floats, floor: float) -> float:
+    """The largest distance in a typical sixteenth of the series."""
+    peaks = block_maxima(distances, max(2, len(distances) // _STRETCHES))
+    return max(quantile(peaks, 0.5), 3 * float(distances.mean()), floor)
 
 
 def block_maxima(values: Floats, size: int) -> Floats:

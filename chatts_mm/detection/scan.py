@@ -10,14 +10,13 @@ from chatts_mm.detection.findings import Finding, describe
 from chatts_mm.detection.readings import Readings
 from chatts_mm.detection.robust import quantile, thinned
 from chatts_mm.detection.salience import salience
-from chatts_mm.detection.seasons import Season, find_seasons, habit
+from chatts_mm.detection.seasons import Season, find_seasons
+from chatts_mm.detection.routine import habit, routine_periods, with_leeway
 from chatts_mm.detection.views import Residuals, View, point_views, wide_views
-from chatts_mm.measure.conditions import runs
 from chatts_mm.series import Floats
 
 MIN_POINTS = 8
 _MIN_CHANGES = 8
-_MIN_REPEATS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +35,17 @@ def scan(readings: Readings, risk: float) -> Scan:
     if values.min() == values.max():
         return Scan(readings, np.zeros(len(values)), found, [])
     seasons, wave = find_seasons(values, readings.calendar)
+    periods = routine_periods(values, readings.calendar, [season.period for season in seasons])
+    wave = with_leeway(values, wave, readings.calendar, periods)
     residuals = Residuals.of(values, wave, _floor(values, wave))
     despiked = residuals.despiked()
     views = [*point_views(residuals, risk), *wide_views(residuals, despiked, risk)]
     ratios = [view.limits.ratios(view.statistic) for view in views]
-    damping = _damping(readings, seasons, views, ratios)
+    damping = _damping(readings, periods, views, ratios)
     ratios = [ratio / damping[view.centres] for view, ratio in zip(views, ratios, strict=True)]
     episodes = find_episodes(residuals, despiked, views, ratios) + faults.stuck(readings)
     found += describe(readings, residuals, episodes)
-    return Scan(readings, salience(residuals, views) / damping, found, seasons)
+    return Scan(readings, salience(values, residuals), found, seasons)
 
 
 def _floor(values: Floats, wave: Floats) -> float:
@@ -54,24 +55,17 @@ def _floor(values: Floats, wave: Floats) -> float:
     if len(moves) >= _MIN_CHANGES:
         step = quantile(moves, 0.5)
     else:
-        step = 1.0 if (thinned(values) % 1 == 0).all() else 0.01 * largest
-    still = 1 - len(moves) / len(steps)
-    return max(step * max(0.5 * still, 0.02), 0.003 * float(np.ptp(wave)), 4 * float(np.spacing(largest)))
+        step = 0.5 if (thinned(values) % 1 == 0).all() else 0.01 * largest
+    still = max(0.9 - len(moves) / len(steps), 0)
+    return max(step * max(0.75 * still**0.5, 0.02), 0.003 * float(np.ptp(wave)), 4 * float(np.spacing(largest)))
 
 
-def _damping(readings: Readings, seasons: list[Season], views: list[View], ratios: list[Floats]) -> Floats:
-    """Above 1 where other cycles also stand out, as around a nightly job whose start varies."""
+def _damping(readings: Readings, periods: list[float], views: list[View], ratios: list[Floats]) -> Floats:
+    """Above 1 where other cycles also stand out, as in an hour that is always restless."""
     strength = np.zeros(len(readings))
     for view, ratio in zip(views, ratios, strict=True):
         strength[view.centres] = np.maximum(strength[view.centres], ratio)
-    starts = runs(strength > WEAK)[0]
-    if len(starts) < 3:
-        return np.ones(len(readings))
-    calendar = readings.calendar
-    periods = {calendar.day, 7 * calendar.day, *(season.period for season in seasons)}
-    apart = np.diff(calendar.slots[starts[np.diff(starts, prepend=-np.inf) > 12]])
-    if len(apart) >= _MIN_REPEATS:
-        regular = apart[np.abs(apart / quantile(apart, 0.5) - 1) < 0.1]
-        periods |= {float(regular.mean())} if len(regular) >= max(_MIN_REPEATS, 0.6 * len(apart)) else set()
-    usual = habit(strength, calendar, sorted(periods))
+    usual = np.zeros(len(readings))
+    for period in periods if (strength > WEAK).any() else ():
+        usual = np.fmax(usual, habit(strength, readings.calendar, period))
     return np.where(usual > WEAK, 2 * usual, 1.0)

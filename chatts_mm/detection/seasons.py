@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import map_coordinates
 
 from chatts_mm.detection.periods import MIN_CYCLES, likely_periods
 from chatts_mm.detection.readings import Calendar
@@ -17,7 +17,9 @@ _TRIAL_POINTS, _TRIAL_CYCLES = 10_000, 5
 """Seasons are compared on this much of the end of a series, whichever is more."""
 _GAIN = 0.15
 """The share of the error that a season must remove."""
-_PHASES = 48
+_COPIED = 0.55
+"""The share that a wave from under 4 cycles removes by chance, as it partly copies the values."""
+_SMOOTH_PERIOD = 40
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,17 @@ class Season:
         grid = np.round(grid, 6)
         after = np.clip(np.searchsorted(slots, grid), 1, len(slots) - 1)
         near = np.minimum(np.abs(slots[after] - grid), np.abs(grid - slots[after - 1])) < 0.75
-        table = np.where(near, np.interp(grid, slots, values), np.nan)
+        table = np.where(near, self._between(grid, slots, values), np.nan)
         waves = self._week(table, cycles % 7 >= 5) if self.weekends else self._waves(table)[0]
         known = np.isfinite(waves)
-        return np.interp(slots, grid[known], waves[known]) if known.any() else np.zeros(len(values))
+        return self._between(slots, grid[known], waves[known]) if known.any() else np.zeros(len(values))
+
+    def _between(self, wanted: Floats, places: Floats, values: Floats) -> Floats:
+        """Interpolation. Straight lines would flatten a short cycle that is out of step with the slots."""
+        if self.period % 1 == 0 or self.period > _SMOOTH_PERIOD:
+            return np.interp(wanted, places, values)
+        ranks = np.interp(wanted, places, np.arange(len(places)))
+        return np.asarray(map_coordinates(values, ranks[None], mode="nearest"))
 
     def _waves(self, table: Floats) -> tuple[Floats, Floats]:
         """(cycles, columns) to the waves of that shape, and each cycle's level."""
@@ -134,20 +143,26 @@ def _best(values: Floats, calendar: Calendar, candidates: list[Season]) -> Seaso
     values, slots = values[points], calendar.slots[points]
     best, left = None, values
 
-    def attempt(season: Season) -> None:
+    def attempt(season: Season, needed: float) -> None:
         nonlocal best, left
         rest = values - season.wave(values, slots)
         period = season.period * (7 if season.weekends else 1)
-        # With few cycles, a wave partly copies the values that it is to predict.
-        needed = _GAIN if calendar.span >= 4 * season.period and calendar.span >= 2 * period else 0.4
         if _gain(left, rest, int(np.clip(2 * period, 9, len(values)))) > needed:
             best, left = season, rest
 
     for season in candidates:
-        attempt(season)
+        attempt(season, _GAIN + _COPIED * _thinly_voted(season, calendar.span))
     if best is not None and values.min() >= 0:
-        attempt(Season(best.period, best.weekends, proportional=True))
+        attempt(Season(best.period, best.weekends, proportional=True), 0.01)
     return best
+
+
+def _thinly_voted(season: Season, span: float) -> float:
+    """The share of the cycles that have fewer than three others like them."""
+    cycles = span / season.period
+    if not season.weekends:
+        return float(cycles < 4)
+    return 1.0 if cycles < 6 else 2 / 7 * (cycles < 13)
 
 
 def _gain(old: Floats, new: Floats, window: int) -> float:
@@ -161,23 +176,7 @@ def _gain(old: Floats, new: Floats, window: int) -> float:
             np.abs(values - np.interp(np.arange(len(old)), starts + size // 2, running_median(means, window // size)))
         )
     common = np.minimum(*errors)
-    weights = 1 / np.maximum(common / (3 * quantile(common, 0.8) + 1e-300), 1)
+    limit = 3 * quantile(common, 0.8) or common.mean() or 1.0
+    weights = limit / np.maximum(common, limit)
     before, after = (float(np.sum((error * weights) ** 2)) for error in errors)
     return 1 - after / before if before else 0.0
-
-
-def habit(strength: Floats, calendar: Calendar, periods: list[float]) -> Floats:
-    """How strong the other cycles usually are at about the same phase, for the period in which that is most."""
-    found = np.zeros(len(strength))
-    for period in periods:
-        if period < 12 or calendar.span < MIN_CYCLES * period:
-            continue
-        columns = int(min(_PHASES, period))
-        cells = ((calendar.slots - calendar.slots[0]) * (columns / period) + 1e-6).astype(int)
-        starts = np.flatnonzero(np.diff(cells, prepend=-1))
-        peaks = np.full((cells[-1] // columns + 1) * columns, -1.0)
-        peaks[cells[starts]] = np.maximum.reduceat(strength, starts)
-        table = np.where(peaks < 0, np.nan, maximum_filter1d(peaks, 3)).reshape(-1, columns)
-        enough = np.isfinite(table).sum(0) >= 3
-        found = np.fmax(found, (usual(table, 5) * enough).ravel()[cells])
-    return found

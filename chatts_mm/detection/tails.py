@@ -11,6 +11,10 @@ from chatts_mm.series import Floats
 _BLOCKS, _MAX_BLOCK = 32, 128
 _BODY = 0.125
 """The share on each side beyond the point at which the body's width is read."""
+_CLEAR = 1.9
+"""An incident stands this many times higher than the second highest ordinary peak."""
+_HEAVIEST = 3.0
+"""No tail is taken to be much heavier than Student's with 3 degrees of freedom, whose peaks grow as a cube root."""
 _APART = 4.0
 """However heavy the tail, this many times the fourth highest peak is too far."""
 
@@ -21,6 +25,9 @@ class Limits:
     """The highest value in a typical stretch."""
     up: float
     down: float
+
+    def widened(self, margin: float) -> "Limits":
+        return Limits(self.usual, self.up + margin, self.down + margin)
 
     def ratios(self, statistic: Floats) -> Floats:
         """Above 1 where a limit is passed."""
@@ -54,8 +61,13 @@ def _limit(values: Floats, peaks: Floats, sides: int, draws: int, count: float, 
     body = max(quantile(values, 1 - _BODY * sides) / z_body, floor)
     tail = max(float(middle(peaks)) / z_peak, floor)
     normal = (tail if draws < 8 else max(tail, (body + tail) / 2)) * -stdtrit(0.6 * count + 2, risk / count / 2)
+    if count >= len(values) and (ordinary := np.sort(peaks[peaks < normal])).size > 1:
+        runner_up = _CLEAR * ordinary[-2]
+    else:
+        runner_up = 0.0
     if draws < 4:
-        return float(normal)
+        return float(max(normal, runner_up))
     heaviness = max(np.log(tail / body) - 0.8 / np.sqrt(count * sides), 0) / max(z_peak**2 - z_body**2, 2)
     heavy = normal * np.exp(min(heaviness, 1) * (z_limit**2 - z_peak**2))
-    return float(max(normal, min(heavy, _APART * np.sort(peaks)[-4:][0])))
+    heaviest = _HEAVIEST * len(peaks) ** (1 / 3) * tail * z_peak
+    return float(max(normal, runner_up, min(heavy, heaviest, _APART * np.sort(peaks)[-4:][0])))

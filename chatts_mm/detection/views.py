@@ -1,7 +1,8 @@
 """Ways in which a series without its season can stand out, each at several widths."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from chatts_mm.detection.tails import Limits, limits
 from chatts_mm.series import Floats
 
 WINDOW = 25
+_LONG_RUN = 2000
 _OVERLAP = 4
 """A wide view's window is this many of its strides."""
 _MIN_WINDOWS = 8
@@ -44,6 +46,8 @@ class Residuals:
     """The series without its season."""
     level: Floats
     """Their running median."""
+    long_run: Floats
+    """Their running median over a window too long for an incident to move."""
     near: Floats
     """The median of each one's four neighbours."""
     spread: Floats
@@ -57,9 +61,10 @@ class Residuals:
         padded = extended(rest, reach)
         level = running_median(padded, 2 * reach + 1)[reach:-reach]
         near = neighbours_median(padded[reach - 2 : len(padded) - reach + 2], 1)
-        return cls(rest, level, near, _spread(np.abs(rest - near), level + wave), floor)
+        long_run = running_median(rest, int(np.clip(len(rest) // 6, WINDOW, _LONG_RUN)))
+        return cls(rest, level, long_run, near, _spread(np.abs(rest - near), long_run + wave), floor)
 
-    @property
+    @cached_property
     def noise(self) -> float:
         """The deviation from one point to the next, at a spread of 1."""
         return max(quantile(np.abs(self.values - self.near) / self.spread, 0.75) / 1.3, self.floor)
@@ -74,7 +79,7 @@ class Residuals:
 
 def _spread(errors: Floats, expected: Floats) -> Floats:
     """Counts and rates are noisier where they are higher. The errors are averaged in bands of the expected value."""
-    bands = int(np.clip(len(errors) // 40, 1, 10))
+    bands = int(np.clip(np.sqrt(len(errors)) // 2.5, 1, 10))
     at, sizes = thinned(expected), thinned(errors)
     groups = np.array_split(np.argsort(at, kind="stable"), bands)
     means = np.array([np.minimum(sizes[group], quantile(sizes[group], 0.95)).mean() for group in groups])
@@ -103,9 +108,14 @@ def point_views(residuals: Residuals, risk: float) -> list[View]:
     inside = np.minimum(np.arange(len(values)), np.arange(len(values))[::-1])
     # Beside a level shift, the neighbours disagree with each other.
     disagreement = np.pad(np.abs(values[4:] - values[:-4]) / 2, 2)
+    far, near = (
+        limits((values - expected) / residuals.spread, 1, risk, residuals.floor).widened(2 * residuals.floor)
+        for expected in (level, residuals.near)
+    )
+    # On a steep slope a value is its own running median, which hides the noise from that view.
+    far = _at_least(far, 0.8 * min(near.up, near.down))
     views = []
-    for expected, reach, doubt in ((level, WINDOW // 2, 0.0), (residuals.near, 2, disagreement)):
-        found = limits((values - expected) / residuals.spread, 1, risk, residuals.floor)
+    for expected, reach, doubt, found in ((level, WINDOW // 2, 0.0, far), (residuals.near, 2, disagreement, near)):
         statistic = _beyond(values - expected, doubt + wander * np.maximum(reach - inside, 0) / 2) / residuals.spread
         views.append(View("point", 1, 0, 1, statistic, found))
     return views
@@ -114,7 +124,7 @@ def point_views(residuals: Residuals, risk: float) -> list[View]:
 def wide_views(residuals: Residuals, despiked: Floats, risk: float) -> Iterator[View]:
     """Means over windows of 4, 12, 36... points against those around them. Windows are lined up with the end."""
     noise, length = residuals.noise, len(despiked)
-    yield _steps(running_median(residuals.values, 5), residuals.spread, 1, 0, 1, risk, noise, noise)
+    yield _jumps(residuals, risk)
     jitter = np.abs(residuals.values - residuals.near) / residuals.spread
     blocks = np.stack((despiked, residuals.spread, running_median(jitter, 5) + residuals.floor + noise / 10))
     stride = 1
@@ -134,6 +144,16 @@ def wide_views(residuals: Residuals, despiked: Floats, risk: float) -> Iterator[
             yield View("noise", width, first, stride, np.log(louder), Limits(found.usual, limit, np.inf))
         blocks = blocks[:, blocks.shape[1] % 3 :]
         blocks, stride = (blocks[:, ::3] + blocks[:, 1::3] + blocks[:, 2::3]) / 3, 3 * stride
+
+
+def _jumps(residuals: Residuals, risk: float) -> View:
+    """From one point to the next, as far as the points around them bear it out. This suits a random walk."""
+    view = _steps(residuals.values, residuals.spread, 1, 0, 1, risk, residuals.floor, residuals.noise)
+    medians = np.pad(running_median(residuals.values, 3), 1, mode="edge")
+    lasting = 1.3 * (medians[3:] - medians[:-3]) / residuals.spread[1:]
+    statistic = np.clip(view.statistic, np.minimum(lasting, 0), np.maximum(lasting, 0))
+    statistic[[0, -1]] = 0
+    return replace(view, statistic=statistic, limits=view.limits.widened(2 * residuals.floor))
 
 
 def _steps(
