@@ -80,8 +80,9 @@ class Stretches:
             return np.zeros_like(ticks)
         lengths = merged.ends - merged.starts
         latest = np.maximum(merged.starts.searchsorted(ticks, "right") - 1, 0)
-        earlier: Ticks = (lengths.cumsum() - lengths)[latest]
-        return earlier + np.clip(ticks - merged.starts[latest], 0, lengths[latest])
+        within = np.clip(ticks - merged.starts[latest], 0, lengths[latest])
+        total: Ticks = (lengths.cumsum() - lengths)[latest] + within
+        return total
 
 
 def _stamps(future: Future) -> Ticks:

@@ -15,8 +15,8 @@ from chatts_mm.forecasting.future.names import Outlook
 from chatts_mm.forecasting.future.pieces import Cutter, Piece
 from chatts_mm.forecasting.future.strays import without_unknown
 from chatts_mm.forecasting.future.wording import Speller
-from chatts_mm.generation.axis import Axis, continued
 from chatts_mm.measure.periods.spans import DAY, TICK, floor
+from chatts_mm.measure.rhythm import Rhythm
 from chatts_mm.series import Floats
 
 __all__ = ["MAX_STEPS", "Future", "Placed", "horizon_of", "steps_of"]
@@ -106,10 +106,10 @@ def steps_of(phrases: Sequence[str], future: Future, said: pd.Timestamp | None =
 
 def _run_on(future: Future, grid: Grid, end: datetime) -> Future:
     """The future with enough times to reach the end, as far as the limit allows."""
-    if future.times is None or future.length >= MAX_STEPS:
+    if future.times is None or future.length >= MAX_STEPS or not (rhythm := Rhythm.of(future.times)):
         return future
     length = min(grid.step_at(end) + 8, MAX_STEPS)
-    return replace(future, times=continued(Axis(future.length, future.times), length).times)
+    return replace(future, times=rhythm.run(future.times[0], length))
 
 
 def _asked(event: Event, grid: Grid) -> Floats:
