@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from chatts_mm.app.inputs import announced, joined, quietly_read
-from chatts_mm.app.options import Columns, DateOrder, Decimal, Encoding, File, Json, Measure, Model, Sheet, Temperature
+from chatts_mm.app.options import (
+    Columns,
+    DateOrder,
+    Decimal,
+    Documents,
+    Encoding,
+    File,
+    Json,
+    Measure,
+    Model,
+    Sheet,
+    Temperature,
+)
 from chatts_mm.app.output import notify, plot_file, replacing, show, show_json
 from chatts_mm.errors import InputError
 
@@ -17,11 +29,11 @@ if TYPE_CHECKING:
     from chatts_mm.series import SeriesSet
 
 
-def _start(data: "SeriesSet", model: str | None, measure: bool, temperature: float) -> "Chat":
+def _start(data: "SeriesSet", documents: Path | None, model: str | None, measure: bool, temperature: float) -> "Chat":
     announced(data)
     from chatts_mm.assistant import Assistant
 
-    return Assistant.from_pretrained(model).chat(data, measure=measure, temperature=temperature)
+    return Assistant.from_pretrained(model).chat(data, documents=documents, measure=measure, temperature=temperature)
 
 
 def _stream(conversation: "Chat", message: str) -> None:
@@ -52,6 +64,7 @@ def ask(
     columns: Columns = None,
     as_json: Json = False,
     plot: Annotated[Path | None, Option(dir_okay=False, help="Save a plot with the evidence marked.")] = None,
+    documents: Documents = None,
     model: Model = None,
     measure: Measure = True,
     temperature: Temperature = 0.0,
@@ -65,7 +78,7 @@ def ask(
         if plot:
             plot = stack.enter_context(plot_file(plot))
         data = quietly_read(file, columns, date_order=date_order, decimal=decimal, sheet=sheet, encoding=encoding)
-        conversation = _start(data, model, measure, temperature)
+        conversation = _start(data, documents, model, measure, temperature)
         if as_json:
             show_json(conversation.send(question).to_dict() | {"notices": data.notices})
         else:
@@ -87,7 +100,7 @@ def _command(conversation: "Chat", line: str) -> None:
         with plot_file(Path(path.strip())) as scratch:
             conversation.answers[-1].plot().savefig(scratch, dpi=120)
     elif not (made := [answer.series for answer in conversation.answers if answer.series]):
-        raise InputError("Generate or edit a series first.")
+        raise InputError("Generate, edit or forecast a series first.")
     elif Path(path.strip()).exists():
         raise InputError(f"{path} exists already. Choose another name.")
     else:
@@ -99,6 +112,7 @@ def _command(conversation: "Chat", line: str) -> None:
 def chat(
     files: Annotated[list[str] | None, Argument(help="The files to talk about.")] = None,
     columns: Columns = None,
+    documents: Documents = None,
     model: Model = None,
     measure: Measure = True,
     temperature: Temperature = 0.0,
@@ -112,7 +126,7 @@ def chat(
         raise InputError("A chat reads its questions from standard input, so its data must be in a file.")
     options = {"date_order": date_order, "decimal": decimal, "sheet": sheet, "encoding": encoding}
     data = joined({file: quietly_read(file, columns, **options) for file in files or ()})
-    conversation = _start(data, model, measure, temperature)
+    conversation = _start(data, documents, model, measure, temperature)
     if interactive := sys.stdin.isatty():
         notify(f"{len(data)} series loaded. Ask away, or use /evidence, /plot FILE, /save FILE or /quit.")
     while True:

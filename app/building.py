@@ -6,11 +6,11 @@ from dataclasses import replace
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from chatts_mm.app.options import Measure, Model, Output
+from chatts_mm.app.options import Columns, Documents, Measure, Model, Output
 from chatts_mm.app.output import replacing, show, show_json
 from chatts_mm.errors import InputError
 
@@ -38,17 +38,33 @@ def data(
 
 
 def train(
-    recipe: Annotated[str, Argument(help="cpu, routes, decoder, continue, gpu, captions, or a TOML file.")],
-    data: Annotated[Path | None, Option(exists=True, dir_okay=False, help="Your captioned series, as JSONL.")] = None,
+    recipe: Annotated[str, Argument(help="A TOML file, or a name such as cpu, gpu, captions, forecast or gpt4mts.")],
+    data: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="Your series to forecast, or captioned ones as JSONL.")
+    ] = None,
+    documents: Documents = None,
+    horizon: Annotated[int | None, Option(min=1, help="The steps ahead to fit a forecaster for.")] = None,
+    columns: Columns = None,
     output: Annotated[Path | None, Option("--output", "-o", help="The run's folder; runs/RECIPE by default.")] = None,
 ) -> None:
     """Train a checkpoint. Run the same command again to resume."""
     from chatts_mm.train.recipe import load_recipe
 
     settings = load_recipe(recipe)
-    if data and not settings.decoder.steps:
-        raise InputError("--data is for a recipe that trains the decoder, such as captions.")
-    if data:
+    given = {
+        "data": data and str(data),
+        "documents": documents and str(documents),
+        "horizon": horizon,
+        "columns": columns,
+    }
+    own: dict[str, Any] = {key: value for key, value in given.items() if value}
+    if settings.forecast.steps and not settings.forecast.synthetic:
+        settings = replace(settings, forecast=replace(settings.forecast, **own))
+    elif set(own) - {"data"}:
+        raise InputError("--documents, --horizon and --columns are for the recipes forecast and gpt4mts.")
+    elif data and not settings.decoder.steps:
+        raise InputError("--data is for a recipe that learns from your series: captions, forecast or gpt4mts.")
+    elif data:
         settings = replace(settings, decoder=replace(settings.decoder, captions=str(data)))
     from chatts_mm.train import run
 
@@ -63,18 +79,20 @@ class Suite(StrEnum):
     wording = "wording"
     generator = "generator"
     generation = "generation"
+    forecast = "forecast"
+    anomaly = "anomaly"
 
 
 def evaluate(
     suite: Suite,
     data: Annotated[
-        Path | None, Option(exists=True, help="Data for the first three; ETTm1's folder for generation.")
+        Path | None, Option(exists=True, help="The public data that the suite reads; see docs/results.md.")
     ] = None,
     model: Model = None,
     measure: Measure = True,
     limit: Annotated[int | None, Option(min=1, help="Use this many items.")] = None,
-    section: Annotated[list[str] | None, Option(help="For generation: run only this section.")] = None,
-    part: Annotated[str, Option(help="For generation: the dev or test half of the requests, or all.")] = "test",
+    section: Annotated[list[str] | None, Option(help="Of the last three: run only this section.")] = None,
+    part: Annotated[str, Option(help="The dev or test half of our own cases, or all.")] = "test",
     steps: Annotated[int, Option(min=1, help="For generation: the training budget of each benchmark model.")] = 800,
     output: Output = None,
 ) -> None:
@@ -91,6 +109,16 @@ def evaluate(
 
         return evaluate(model, section or (), data, part, steps, limit)
 
+    def forecast() -> "Report":
+        from chatts_mm.eval.forecast.suite import evaluate
+
+        return evaluate(model, section or (), data, part, limit)
+
+    def anomaly() -> "Report":
+        from chatts_mm.eval.anomaly.suite import evaluate
+
+        return evaluate(data, section or (), limit)
+
     path = data or Path()
     report = {
         Suite.alignment: lambda: alignment.evaluate(Assistant.from_pretrained(model), path, measure, limit),
@@ -100,6 +128,8 @@ def evaluate(
         Suite.wording: lambda: wording.evaluate(Assistant.from_pretrained(model), limit),
         Suite.generator: lambda: generator_speed.evaluate(limit),
         Suite.generation: generation,
+        Suite.forecast: forecast,
+        Suite.anomaly: anomaly,
     }[suite]()
     show_json(report.figures)
     if output:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from chatts_mm.app import asking, building, making
+from chatts_mm.app import asking, building, forecasting, making
 from chatts_mm.app.output import notify
 from chatts_mm.errors import InputError
 
@@ -15,8 +15,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (asking.ask, asking.chat, asking.inspect, making.generate, making.edit, building.data, building.train):
+for command in (asking.ask, asking.chat, asking.inspect, making.generate, making.edit, forecasting.forecast):
     app.command()(command)
+app.command()(building.data)
+app.command()(building.train)
 app.command("eval")(building.evaluate)
 
 

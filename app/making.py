@@ -1,48 +1,31 @@
 """The commands that make series: generate and edit."""
 
-import io
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from chatts_mm.app.inputs import read
-from chatts_mm.app.options import Columns, DateOrder, Decimal, Encoding, File, Model, Output, Sheet
-from chatts_mm.app.output import notify, plot_file, replacing, show
+from chatts_mm.app.options import Columns, DateOrder, Decimal, Encoding, File, Model, Output, Plot, Seed, Sheet
+from chatts_mm.app.output import delivering, keep, notify
 from chatts_mm.errors import InputError
 
 if TYPE_CHECKING:
     from chatts_mm.assistant import Assistant
     from chatts_mm.generation.generated import Generated
 
-Plot = Annotated[Path | None, Option(dir_okay=False, help="Save a plot as well.")]
-Seed = Annotated[int, Option(help="The same seed gives the same series.")]
-
 
 def _deliver(
     make: Callable[["Assistant"], "Generated"], model: str | None, output: Path | None, plot: Path | None
 ) -> None:
-    """The files are claimed first, so that a bad path fails before the model loads."""
-    with ExitStack() as stack:
-        picture = stack.enter_context(plot_file(plot)) if plot else None
-        table = stack.enter_context(replacing(output)) if output else io.StringIO()
+    with delivering(output, plot) as deliver:
         from chatts_mm.assistant import Assistant
 
         made = make(Assistant.from_pretrained(model))
         for line in (f"understood as: {made.call}", *(f"note: {note}" for note in made.notes)):
             notify(line)
-        made.to_csv(table)
-        if isinstance(table, io.StringIO):
-            show(table.getvalue(), end="")
-        if picture:
-            made.plot().savefig(picture, dpi=120)
-
-
-def _keep(file: str | None, output: Path | None) -> None:
-    if file and output and output.exists() and Path(file).exists() and output.samefile(file):
-        raise InputError(f"Writing to {output} would replace the file that is read. Choose another name.")
+        deliver(made.to_csv, made.plot)
 
 
 def generate(
@@ -65,7 +48,7 @@ def generate(
     """Generate series from words, as CSV."""
     if not description.strip() and like is None:
         raise InputError("Describe the series, or give --like FILE.")
-    _keep(like, output)
+    keep((like,), (output, plot))
     options = {"date_order": date_order, "decimal": decimal, "sheet": sheet, "encoding": encoding}
     data = None if like is None else read(like, columns, **options)
     _deliver(lambda bot: bot.generate(description, length, count, seed, like=data), model, output, plot)
@@ -85,6 +68,6 @@ def edit(
     encoding: Encoding = None,
 ) -> None:
     """Change a file's series by words, as CSV."""
-    _keep(file, output)
+    keep((file,), (output, plot))
     data = read(file, columns, date_order=date_order, decimal=decimal, sheet=sheet, encoding=encoding)
     _deliver(lambda bot: bot.edit(data, instruction, seed), model, output, plot)

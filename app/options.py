@@ -16,3 +16,6 @@ Model = Annotated[str | None, Option(help="A checkpoint folder or hub name, in p
 Measure = Annotated[bool, Option(help="Without measurements, figures are the model's estimates.")]
 Temperature = Annotated[float, Option(min=0, help="Above 0, answers are sampled.")]
 Output = Annotated[Path | None, Option("--output", "-o", dir_okay=False, help="Write to this file.")]
+Plot = Annotated[Path | None, Option(dir_okay=False, help="Save a plot as well.")]
+Seed = Annotated[int, Option(help="The same seed gives the same series.")]
+Documents = Annotated[Path | None, Option(dir_okay=False, help="Dated texts: a file with a date and a text column.")]

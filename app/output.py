@@ -1,17 +1,23 @@
 """Where results and notices go."""
 
+import io
 import json
 import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from chatts_mm.errors import InputError
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Deliver = Callable[[Callable[[Path | TextIO], None], Callable[[], "Figure"]], None]
+"""Takes a way to write the table and a way to draw the plot."""
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg")
 
@@ -45,3 +51,31 @@ def plot_file(path: Path) -> AbstractContextManager[Path]:
     if path.suffix.lower() not in _PLOT_FORMATS:
         raise InputError(f"A plot's name must end in one of: {', '.join(_PLOT_FORMATS)}.")
     return replacing(path)
+
+
+def keep(inputs: Sequence[str | Path | None], outputs: Sequence[Path | None]) -> None:
+    """Refuses to write over what is read, or twice to one file."""
+    written = [path for path in outputs if path]
+    for i, output in enumerate(written):
+        if output.exists() and any(file and Path(file).exists() and output.samefile(file) for file in inputs):
+            raise InputError(f"Writing to {output} would replace the file that is read. Choose another name.")
+        if output.resolve() in [other.resolve() for other in written[:i]]:
+            raise InputError(f"{output} is named for two outputs. Choose another name for one.")
+
+
+@contextmanager
+def delivering(output: Path | None, plot: Path | None, *, quiet: bool = False) -> Iterator[Deliver]:
+    """Claims the files first, so that a bad path fails early. A table with no file is printed, unless `quiet`."""
+    with ExitStack() as stack:
+        picture = stack.enter_context(plot_file(plot)) if plot else None
+        table = stack.enter_context(replacing(output)) if output else io.StringIO()
+
+        def deliver(write: Callable[[Path | TextIO], None], draw: Callable[[], "Figure"]) -> None:
+            if output or not quiet:
+                write(table)
+            if isinstance(table, io.StringIO):
+                show(table.getvalue(), end="")
+            if picture:
+                draw().savefig(picture, dpi=120)
+
+        yield deliver

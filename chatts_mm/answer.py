@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from chatts_mm.forecasting.forecast import Forecast
 from chatts_mm.generation.generated import Generated
 from chatts_mm.measure.result import Evidence
 from chatts_mm.series import SeriesSet
@@ -18,8 +19,8 @@ class Answer:
     evidence: list[Evidence] = field(default_factory=list)
     calls: list[str] = field(default_factory=list)
     """What the model asked the runtime for, including what the data could not answer."""
-    series: Generated | None = field(default=None, repr=False)
-    """What was generated or edited in this turn."""
+    series: Generated | Forecast | None = field(default=None, repr=False)
+    """What was generated, edited or forecast in this turn."""
 
     def __str__(self) -> str:
         return self.text

@@ -1,30 +1,40 @@
 """The assistant: the one public class."""
 
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
 from chatts_mm.answer import Answer
-from chatts_mm.chat import Chat
+from chatts_mm.chat import MAX_QUESTION_CHARACTERS, Chat
 from chatts_mm.diffusion.decoder import Decoder
+from chatts_mm.documents import read_documents
 from chatts_mm.encoders.text import SentenceEncoder
 from chatts_mm.errors import InputError
+from chatts_mm.forecasting import routes as forecasting
+from chatts_mm.forecasting.agents import LocalAgents
+from chatts_mm.forecasting.case import Agents
+from chatts_mm.forecasting.forecast import Forecast
+from chatts_mm.forecasting.forecaster import COUNT, Drawing, Forecaster, Texts
+from chatts_mm.forecasting.future.when import horizon_of
+from chatts_mm.forecasting.guidance import read_anchors, read_guidance
+from chatts_mm.forecasting.history import history_of
 from chatts_mm.generation.drawing import Method
 from chatts_mm.generation.generated import Generated
 from chatts_mm.generation.head import GenerationHead, Options
 from chatts_mm.generation.routes import routes
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.model.engine import LocalEngine, Sampling
-from chatts_mm.model.loading import load, load_decoder
+from chatts_mm.model.loading import checkpoint_folder, load, load_decoder
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.perception import Perception
 from chatts_mm.reading.read import read_series
+from chatts_mm.restating import Reader
 from chatts_mm.series import SeriesSet
 
 
 class Assistant:
-    """Answers questions about series, and generates and edits them. One assistant serves one thread at a time."""
+    """Answers questions about series, and generates, edits and forecasts them. It serves one thread at a time."""
 
     def __init__(self, model: ChatTSForCausalLM, processor: ChatTSProcessor, decoder: str | Path | None = None) -> None:
         """`decoder` names the checkpoint whose diffusion decoder to use; by default the bundled one."""
@@ -32,6 +42,8 @@ class Assistant:
         self._engine, embed = LocalEngine(model, processor), SentenceEncoder()
         self._runtime_for = partial(Runtime, perceive=Perception(model.tower.encoder), embed=embed)
         self._head = GenerationHead(partial(load_decoder, decoder, embed))
+        self.reader = Reader(self._engine)
+        self.forecaster = Forecaster(LocalAgents(self.reader), embed, cache(partial(checkpoint_folder, decoder)))
 
     @property
     def decoder(self) -> Decoder:
@@ -43,10 +55,17 @@ class Assistant:
         return cls(*load(name), decoder=name)
 
     def chat(
-        self, data: Any = None, *, measure: bool = True, temperature: float = 0.0, seed: int | None = None
+        self,
+        data: Any = None,
+        *,
+        documents: Any = None,
+        measure: bool = True,
+        temperature: float = 0.0,
+        seed: int | None = None,
     ) -> Chat:
         """A conversation about `data`: anything that `read_series` takes or returns, or None.
 
+        Forecasts and findings draw on the dated `documents`.
         Without `measure`, the model answers from its patch tokens alone, so its figures are estimates.
         """
         if temperature < 0:
@@ -55,7 +74,9 @@ class Assistant:
         sampling.generator.seed() if seed is None else sampling.generator.manual_seed(seed)
         series = SeriesSet(()) if data is None else read_series(data)
         unnamed = series.names == [f"series {i + 1}" for i in range(len(series))]
-        runtime_for = partial(self._runtime_for, routes=routes(self._head, seed or 0))
+        dated = None if documents is None else read_documents(documents)
+        own = routes(self._head, seed or 0) | {"forecast": forecasting.route(self.forecaster, dated, seed or 0)}
+        runtime_for = partial(self._runtime_for, routes=own)
         return Chat(self._engine, runtime_for, series, unnamed=unnamed, measure=measure, sampling=sampling)
 
     def ask(
@@ -63,12 +84,13 @@ class Assistant:
         question: str,
         data: Any = None,
         *,
+        documents: Any = None,
         measure: bool = True,
         temperature: float = 0.0,
         seed: int | None = None,
     ) -> Answer:
         """One question, with no conversation kept."""
-        return self.chat(data, measure=measure, temperature=temperature, seed=seed).send(question)
+        return self.chat(data, documents=documents, measure=measure, temperature=temperature, seed=seed).send(question)
 
     def generate(
         self,
@@ -93,3 +115,36 @@ class Assistant:
         """All of the data's series: those that the instruction names are changed, or every one if it names none."""
         request = self.chat(read_series(data)).request("edit", instruction)
         return self._head.edit_among(request, Options(count=count, seed=seed))
+
+    def forecast(
+        self,
+        data: Any,
+        horizon: int | str = 12,
+        scenario: str | None = None,
+        documents: Any = None,
+        anchors: Any = None,
+        seed: int = 0,
+        count: int = COUNT,
+        *,
+        guidance: Any = None,
+        agents: Agents | None = None,
+    ) -> Forecast:
+        """Each series' next `horizon` steps, under a `scenario` in words and in the light of dated `documents`.
+
+        The horizon may be words, such as "two weeks".
+        `anchors` are `(step, low, high[, confidence])`, or a list of those for each series' name. They overrule the
+        agents' where they overlap. A `guidance`, such as an edited `result.guidance`, replaces the agents altogether.
+        """
+        if not isinstance(scenario, str | None) or len(scenario or "") > MAX_QUESTION_CHARACTERS:
+            raise InputError(f"A scenario is a text of at most {MAX_QUESTION_CHARACTERS:,} characters.")
+        if guidance is not None and (scenario or documents is not None):
+            raise InputError("A guidance stands in for the scenario and the documents. Give it or them.")
+        history = history_of(read_series(data))
+        steps = horizon_of(horizon, history.future(1))[1] if isinstance(horizon, str) else horizon
+        texts = Texts(
+            (scenario or "").strip(),
+            None if documents is None else read_documents(documents),
+            read_anchors(anchors, history.data.names),
+            None if guidance is None else read_guidance(guidance),
+        )
+        return self.forecaster.forecast(history, steps, texts, Drawing(count, seed), agents)

@@ -17,6 +17,7 @@ from chatts_mm.model.processing import Prompt, check_placeholders
 from chatts_mm.model.references import render, settled
 from chatts_mm.model.transcript import CALL, PLACEHOLDER, Step, Turn, numbered_questions
 from chatts_mm.placeholders import named_by
+from chatts_mm.restating import LINE_TOKENS, restated, whole_clauses
 from chatts_mm.series import SeriesSet
 
 MAX_QUESTION_CHARACTERS = 12_000
@@ -24,7 +25,6 @@ _PROMPT_TOKENS = 768
 _MAX_PROMPT_TOKENS = 8000
 _REMEMBERED_TURNS = 2
 _MAX_CALLS = 4
-_LINE_TOKENS = 120
 
 
 class Chat:
@@ -78,14 +78,8 @@ class Chat:
         """The message as the model restates it, given that it asks for this route."""
         self._accept(message)
         question = message.strip()
-        prompt = self._prompt([], Turn(question))
-        prompt.add(self._engine.processor.encode(CALL + route))
-
-        def fits(text: str) -> bool:
-            return constraints.call_fits(route + text, question)
-
-        *_, line = "", *self._engine.line(prompt, fits, self._sampling, _LINE_TOKENS)
-        return self._runtime.request(parse_call(route + _whole_clauses(line)), question)
+        call = restated(self._engine, self._prompt([], Turn(question)), route, question, self._sampling)
+        return self._runtime.request(call, question)
 
     def _accept(self, message: str) -> None:
         if not message.strip():
@@ -113,7 +107,7 @@ class Chat:
     def _line(self, history: list[Turn], turn: Turn, fits: Callable[[str], bool]) -> Iterator[str]:
         # Training shows far more requests to generate and edit than people with data make.
         doubted = [CALL + route for route in ("generate", "edit")] if len(self.data) else []
-        return self._engine.line(self._prompt(history, turn), fits, self._sampling, _LINE_TOKENS, doubted)
+        return self._engine.line(self._prompt(history, turn), fits, self._sampling, LINE_TOKENS, doubted)
 
     def _reply(self, history: list[Turn], turn: Turn, answer: Answer) -> Iterator[str]:
         said = [one.question for one in (*history[-_REMEMBERED_TURNS:], turn)]
@@ -126,7 +120,7 @@ class Chat:
         if not line.startswith(CALL):
             turn.steps.append(Step(text=line.strip()))
             return
-        while (yield from self._measured(history, turn, _whole_clauses(line)[1:], answer)) and len(
+        while (yield from self._measured(history, turn, whole_clauses(line)[1:], answer)) and len(
             turn.steps
         ) < _MAX_CALLS:
             turn.steps.append(Step())  # keeps the turn open
@@ -154,12 +148,6 @@ class Chat:
         step.text = line.strip()
         yield "".join(f" {note}" for note in result.notes if note not in answer.text)
         return line.endswith("\n")
-
-
-def _whole_clauses(line: str) -> str:
-    """A call without the clause that the line's limit cut off. One that ends the turn is short, and whole."""
-    cut = not line.endswith("\n") and len(line) > _LINE_TOKENS and "|" in line
-    return (line.rpartition("|")[0] if cut else line).rstrip()
 
 
 def _printed(growing: Iterator[str], show: Callable[[str], str] | None) -> Generator[str, None, str]:

@@ -19,7 +19,9 @@ from chatts_mm.model.transcript import PLACEHOLDER, Step, Turn
 from chatts_mm.series import SeriesSet
 
 _PRESENTING = ("{name}: {series}", '"{name}" is {series}', "{name} {series}", "{name} = {series}", "{series}")
-_ASKS_YES_OR_NO = re.compile(r"(^|[.?!,:] )(is|are|do|does|did|was|were|has|have|any|anything)\b(?!.*\bor\b)", re.I)
+_ASKS_YES_OR_NO = re.compile(
+    r"(^|[.?!,:] )(will|is|are|do|does|did|was|were|has|have|any|anything)\b(?!.*\bor\b)", re.I
+)
 _FOLLOWED_UP = ("max", "min", "mean", "total", "value", "count", "ever", "first", "share", "trend", "events", "growth")
 
 
@@ -36,12 +38,12 @@ def sentence(op: str, verdict: str, question: str) -> str:
 
 
 def _emphasis(phrasing: Phrasing) -> float:
-    """Rules, comparisons and follow-ups have the most to get right, and forecasts the least."""
+    """Rules, comparisons and follow-ups have the most to get right."""
     keys = Counter(key for key, _ in phrasing.pieces)
     if phrasing.op in ("~", "~value") or keys["unit"] or keys["for"] or keys["time"] > 1:
         return 2.0
     compares = keys[SERIES] > 1 or keys[ALL]
-    return 0.5 if phrasing.op == "forecast" else 1.4 if phrasing.op == "ever" or compares else 1.0
+    return 1.4 if phrasing.op == "ever" or compares else 1.0
 
 
 class _Pool:

@@ -1,4 +1,4 @@
-"""Requests to generate and edit, with their calls: whole ones from the bank, and ones composed from its parts.
+"""Messages with their calls in clauses: whole ones from the bank, and requests to generate composed from its parts.
 
 a slow rise with a dip in the middle => |rise slight|dip|at middle
 """
@@ -13,7 +13,7 @@ from chatts_mm.dice import Dice
 from chatts_mm.generation.catalogue import metrics
 from chatts_mm.measure.grammar import Call, parse_call
 from chatts_mm.measure.printing import number
-from chatts_mm.measure.vocabulary import EVENTS, LEGS, MODIFIERS
+from chatts_mm.measure.vocabulary import CLAUSES, EVENTS, LEGS, MODIFIERS
 from chatts_mm.model.constraints import call_fits
 
 _WHOLE_NUMBER = re.compile(r"(?<![\w.,:/-])\d+(?![\w:/-]|[.,]\d)")
@@ -40,7 +40,7 @@ class Order:
 @cache
 def orders(pattern: str, held_out: bool = False) -> tuple[Order, ...]:
     """The lines of the bank's files that match, such as `generate/*` or `parts/verbs`."""
-    route = "edit" if pattern.startswith("edit") else "generate"
+    route = folder if (folder := pattern.partition("/")[0]) in CLAUSES else "generate"
     lines = [line for path in sorted(BANK.glob(f"{pattern}.txt")) for line in path.read_text("utf-8").splitlines()]
     pairs = [line.partition(" =>")[::2] for line in lines if line and is_held_out(line) == held_out]
     return tuple(Order(text, parse_call(f"{route} {call.strip()}")) for text, call in pairs)

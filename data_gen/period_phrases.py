@@ -33,7 +33,7 @@ _ORDINALS = ("first", "second", "third", "fourth")
 _HOLIDAYS = {(12, 25): "Christmas Day", (12, 24): "Christmas Eve", (1, 1): "New Year's Day", (10, 31): "Halloween"}
 
 
-def _nth(number: int) -> str:
+def nth(number: int) -> str:
     return f"{number}{'th' if 10 < number % 100 < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
 
 
@@ -74,7 +74,7 @@ class _Writer:
             return f"{month} {time.day}{',' * (self.with_year and self.style < 0.48)}{year}"
         if self.style < 0.8:
             return f"{time.day} {month}{year}"
-        return f"{month} {_nth(time.day)}{year}" if self.style < 0.92 else f"the {_nth(time.day)} of {month}{year}"
+        return f"{month} {nth(time.day)}{year}" if self.style < 0.92 else f"the {nth(time.day)} of {month}{year}"
 
     def clock_text(self, time: datetime) -> str:
         if time.second or time.microsecond:
@@ -154,7 +154,7 @@ class _Writer:
         if holiday := _HOLIDAYS.get((time.month, time.day)):
             return "on", holiday + f" {time.year}" * self.with_year
         if kind > 0.8 and self.extent < 27 * DAY:
-            return "on", day_name[time.weekday()] if self.extent < 7 * DAY else f"the {_nth(time.day)}"
+            return "on", day_name[time.weekday()] if self.extent < 7 * DAY else f"the {nth(time.day)}"
         return _ON, f"{day_name[time.weekday()]} " * (kind > 0.95) + self.date_text(time)
 
     def recent(self) -> Phrase | None:

@@ -69,6 +69,10 @@ def table(name: str) -> dict[str, Any]:
 
 
 @cache
+def pairs(name: str) -> list[tuple[str, str]]:
+    lines = (BANK / f"{name}.tsv").read_text(encoding="utf-8").splitlines()
+    return [(first, second) for first, _, second in (line.partition("\t") for line in lines)]
+
+
 def small_talk() -> list[tuple[str, str]]:
-    lines = (BANK / "chat.tsv").read_text(encoding="utf-8").splitlines()
-    return [(message, reply) for message, _, reply in (line.partition("\t") for line in lines)]
+    return pairs("chat")

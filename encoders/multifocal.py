@@ -26,14 +26,16 @@ def feed_forward(width: int, hidden: int, out: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(width, hidden), nn.GELU(), nn.Linear(hidden, out))
 
 
-class _Reprogram(nn.Module):
+class Reprogram(nn.Module):
+    """Some queries read a text."""
+
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
         self.query, self.key_value = nn.Linear(width, width), nn.Linear(width, 2 * width)
         self.norm, self.mix = nn.LayerNorm(width), feed_forward(width, 2 * width, width)
 
-    def forward(self, anchors: Tensor, text: Tensor, bias: Tensor) -> Tensor:
+    def forward(self, anchors: Tensor, text: Tensor, bias: Tensor | None) -> Tensor:
         key, value = self.key_value(text).chunk(2, dim=-1)
         anchors = anchors + attend(self.query(anchors), key, value, self.heads, bias)
         return torch.as_tensor(anchors + self.mix(self.norm(anchors)))
@@ -46,7 +48,7 @@ class MultiFocalProcessor(nn.Module):
         super().__init__()
         self.sizes = sizes
         self.anchors = nn.ParameterDict({focus: torch.randn(1, sizes[focus], width) * 0.5 for focus in foci})
-        self.readers = nn.ModuleDict({focus: _Reprogram(width, heads) for focus in foci})
+        self.readers = nn.ModuleDict({focus: Reprogram(width, heads) for focus in foci})
 
     def forward(self, text: Tensor, present: Tensor, variables: int) -> Tensor:
         """(batch, tokens, width) and its padding mask to (batch, stages, variables, resolutions, width)."""

@@ -1,7 +1,7 @@
 """What every suite returns, and the helpers they share."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +17,15 @@ T = TypeVar("T")
 class Report:
     figures: dict[str, Any]
     predictions: list[dict[str, Any]] = field(default_factory=list)
+
+
+def gathered(runs: Mapping[str, Callable[[], Report]], sections: Sequence[str]) -> Report:
+    """The reports of the named sections as one."""
+    if unknown := [name for name in sections if name not in runs]:
+        raise InputError(f"There is no section {unknown[0]!r}. Choose from: {', '.join(runs)}.")
+    reports = {name: runs[name]() for name in sections}
+    predictions = [{"section": name, **record} for name, report in reports.items() for record in report.predictions]
+    return Report({name: report.figures for name, report in reports.items()}, predictions)
 
 
 def mean(values: Sequence[float]) -> float | None:

@@ -26,6 +26,8 @@ def train_decoder(recipe: Recipe, folder: Path) -> Decoder:
         decoder = Decoder(Denoiser(replace(DecoderConfig(), **stage.shape)))  # type: ignore[arg-type]
     if isinstance(source, OwnCaptions):
         decoder.denoiser.config = replace(decoder.config, units=source.units, length=source.length)
+    # Conditioning that was trained around the old weights would not fit the new.
+    decoder.denoiser.scenario, decoder.denoiser.config = None, replace(decoder.config, forecasts=False)
     decoder.features.learn(source.captions)
     fit_decoder(decoder, source, stage, folder, recipe.seed)
     return decoder

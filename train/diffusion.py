@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +49,7 @@ def _batch(decoder: Decoder, draw: Draw, seed: int, index: int) -> Batch:
     dice = Dice(f"decoder {seed} {index}")
     clean, briefs = draw(dice)
     count, variables, length = clean.shape
-    briefs = [Brief("", (), one.guides, one.observed) if dice.chance(_UNWORDED) else one for one in briefs]
+    briefs = [replace(b, caption="", phrases=()) if b.outlook is None and dice.chance(_UNWORDED) else b for b in briefs]
     levels = (dice.arrays.permutation(count) + dice.arrays.random(count)) / count
     sigma = SIGMA_MIN * np.exp(levels * math.log(sigma_max(length) / SIGMA_MIN))
     return {

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from chatts_mm.data_gen import alignment, conversations, routing
+from chatts_mm.data_gen import alignment, conversations, foreseeing, incidents, routing
 from chatts_mm.data_gen.dialogue import Dialogue
 from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import parse_call
@@ -20,7 +20,7 @@ def _balanced(dice: Dice, dialogue: Dialogue) -> Dialogue:
     """Even out the verdicts that questions end on.
 
     The commonest often lose their sentence. Others are often swapped for any verdict of their operation, so that
-    the model learns to read the verdict and not to guess it, and meets those of routes that do not run yet.
+    the model learns to read the verdict and not to guess it.
     """
     for turns in dialogue.threads:
         turn = turns[-1]
@@ -47,6 +47,11 @@ SETS: dict[str, Callable[[Dice], Dialogue]] = {
     "generate": lambda dice: routing.generating(dice, answered=_ANSWERED / 10),
     "edit": lambda dice: routing.editing(dice, answered=_ANSWERED / 3),
     "generated": lambda dice: routing.after_generating(dice, answered=_ANSWERED / 5),
+    "scenarios": foreseeing.scenarios,
+    "evidence": foreseeing.evidence,
+    "forecast": lambda dice: foreseeing.forecasting(dice, answered=_ANSWERED / 4),
+    "detect": lambda dice: incidents.detecting(dice, answered=_ANSWERED),
+    "rules": incidents.rules,
     "uts": lambda dice: alignment.uts(dice, _length(dice), inline=dice.chance(0.6)),
     "numerical": lambda dice: alignment.numerical(dice, _length(dice), inline=dice.chance(0.5)),
     "ift": lambda dice: alignment.instruction_following(dice, _length(dice), measuring=dice.chance(0.6)),

@@ -47,12 +47,30 @@ class DecoderStage(Stage):
 
 
 @dataclass(frozen=True)
+class ForecastStage(Stage):
+    batch_rows: int = 64
+    windows: int = 1000
+    """How many past forecasts it learns from, at most."""
+    method: str = "scenariodiff"
+    """Or gpt4mts."""
+    synthetic: bool = False
+    """Learn from synthetic series, in place of those in the file `data`."""
+    data: str | None = None
+    columns: str | None = None
+    documents: str | None = None
+    horizon: int = 12
+    context: int = 512
+    """How many points the prior reads before each forecast of `data`."""
+
+
+@dataclass(frozen=True)
 class Recipe:
     encoder: EncoderStage
     align: AlignStage
     backbone: str | None = None
     """Needed unless there is a `start`."""
     decoder: DecoderStage = DecoderStage()
+    forecast: ForecastStage = ForecastStage()
     seed: int = 0
     start: str | None = None
     """A checkpoint to continue from: "bundled", a folder or a hub name."""
@@ -66,7 +84,7 @@ def load_recipe(name: str) -> Recipe:
         raise InputError(f"There is no recipe {name!r}. Give a TOML file or one of: {', '.join(packaged)}.")
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8"))
-        stages = {"encoder": EncoderStage, "align": AlignStage, "decoder": DecoderStage}
+        stages = {"encoder": EncoderStage, "align": AlignStage, "decoder": DecoderStage, "forecast": ForecastStage}
         recipe = Recipe(**table | {name: stage(**table.get(name, {})) for name, stage in stages.items()})
         if not (recipe.backbone or recipe.start):
             raise ValueError("it needs a backbone or a start")

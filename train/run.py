@@ -1,4 +1,4 @@
-"""The one entry point for training: encoder pre-training, alignment, and the diffusion decoder."""
+"""The one entry point for training: encoder pre-training, alignment, the diffusion decoder, and forecasting."""
 
 import os
 import shutil
@@ -12,6 +12,7 @@ from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.train.align import add_adapter, align
 from chatts_mm.train.decoder import train_decoder
+from chatts_mm.train.forecast import train_forecast
 from chatts_mm.train.loop import has_fast_bf16
 from chatts_mm.train.pretrain import pretrain
 from chatts_mm.train.recipe import Recipe
@@ -49,6 +50,8 @@ def train(recipe: Recipe, folder: Path) -> Path:
     elif first and (source := checkpoint_folder(recipe.start)).resolve() != finished.resolve():
         shutil.copytree(source, finished, ignore=shutil.ignore_patterns("README.md"), dirs_exist_ok=True)
     decoder = train_decoder(recipe, folder / "decoder") if recipe.decoder.steps else load_decoder(recipe.start)
+    if recipe.forecast.steps:
+        train_forecast(recipe, decoder, folder, finished)
     if first:
         decoder.save(finished)
     return finished

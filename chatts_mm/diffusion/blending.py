@@ -61,7 +61,12 @@ def _nearby(anchor: Anchor, draft: Floats) -> Anchor:
 
 
 def blend(
-    decoder: Decoder, briefs: Sequence[Brief], drafts: Floats, anchors: Sequence[Sequence[Anchor]], noise: Floats
+    decoder: Decoder,
+    briefs: Sequence[Brief],
+    drafts: Floats,
+    anchors: Sequence[Sequence[Anchor]],
+    noise: Floats,
+    steps: int = BLEND_STEPS,
 ) -> Floats:
     """The drafts, (batch, variables, length), each meeting its own anchors. What no anchor reaches stays as it is."""
     guiding = [
@@ -75,5 +80,5 @@ def blend(
     def guided(batch: Floats, by: Sequence[Sequence[Anchor]] = guiding) -> Floats:
         return np.stack([anchored(*pair) for pair in zip(np.where(reached, batch, drafts), by, strict=True)])
 
-    sigmas = schedule(drafts.shape[-1], BLEND_STEPS, _BLEND_SIGMA)
+    sigmas = schedule(drafts.shape[-1], steps, _BLEND_SIGMA)
     return guided(decoder.refine(briefs, guided(drafts) + sigmas[0] * noise, sigmas, guided), anchors)

@@ -28,4 +28,6 @@ class DecoderConfig:
     """For a decoder fitted to someone's own captions: each variable's mean and deviation. It reads words alone."""
     length: int = 256
     """How many points it makes unless told otherwise."""
+    forecasts: bool = False
+    """Whether it has ScenarioDiff's conditioning."""
     format_version: int = FORMAT_VERSION

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, silu
+from torch.nn.functional import layer_norm, pad, silu
 
-from chatts_mm.diffusion.conditions import GUIDES, MARKS, WAVES, Conditions
+from chatts_mm.diffusion.conditions import GUIDES, HISTORY, MARKS, WAVES, Conditions
 from chatts_mm.diffusion.config import MAX_VARIABLES, DecoderConfig
 from chatts_mm.diffusion.pyramid import RATIO, Patches, mixed, stretched
+from chatts_mm.diffusion.scenario import Foresight, ScenarioConditioning
 from chatts_mm.encoders.multifocal import MultiFocalProcessor, attend, feed_forward, sinusoids
 
 SIGMA_MIN = 0.03
@@ -41,6 +42,9 @@ class Context(NamedTuple):
     """(batch, variables, tokens, width): the phrases that hold at each token, and its position"""
     bias: Tensor
     """(heads, tokens, tokens)"""
+    future: Tensor
+    """The tokens that lie after a forecast's history."""
+    foresight: Foresight | None
 
 
 class _Attention(nn.Module):
@@ -96,32 +100,44 @@ class Denoiser(nn.Module):
         for layer in (self.adapter, self.head):
             nn.init.zeros_(layer.weight)
             nn.init.zeros_(layer.bias)
+        self.scenario = ScenarioConditioning(config) if config.forecasts else None
 
     @property
     def _levels(self) -> list[Patches]:
         return [level for level in self.patches if isinstance(level, Patches)]
 
     def context(self, conditions: Conditions) -> Context:
-        text, present, phrases, spans, _, observed = conditions
-        _, variables, length = observed.shape
-        device = text.device
-        phrases = self.phrase(layer_norm(phrases, phrases.shape[-1:]))
-        order = sinusoids(torch.arange(text.shape[1], device=device), self.config.focal_width)
-        words = torch.cat((self.words(text * 2) + 0.2 * order, self.phrase_as_word(phrases)), dim=1)
-        focal = self.focus(words, torch.cat((present, (spans[..., 1] > 0).any(1)), dim=1), variables)
+        _, variables, length = conditions.observed.shape
+        device = conditions.text.device
         starts = torch.cat([torch.arange(0, length, level.points, device=device) for level in self._levels])
         sizes = torch.cat([starts.new_full((level.count(length),), level.points) for level in self._levels])
         ends = (starts + sizes).clamp(max=length)
-        first, last = spans[:, :, None, :, 0], spans[:, :, None, :, 1]
-        overlap = (torch.minimum(last, ends[:, None]) - torch.maximum(first, starts[:, None])).clamp(min=0)
-        cover = overlap / torch.minimum(last - first, (ends - starts)[:, None]).clamp(min=1)
+        foresight = self.scenario(conditions) if self.scenario and len(conditions.outlook) else None
+        if foresight:
+            focal = foresight.steering[:, None, None, None].expand(-1, self.config.stages, 1, len(self._levels), -1)
+            timed = pad(foresight.added, (0, 0, 0, len(starts) - foresight.added.shape[1]))[:, None]
+        else:
+            focal, timed = self._worded(conditions, starts, ends)
         centres = (starts + ends) / 2
         place = self.position(sinusoids(centres / length * 60, _POSITION_WIDTH, 40))
-        timed = cover @ phrases[:, None] + place + self.variable[:variables]
+        timed = timed + place + self.variable[:variables]
         # Heads reach from a patch or two to the whole series.
         slopes = torch.logspace(0, -1.5, self.config.heads - 1, device=device) / self.config.patch_size
         distance = (centres[:, None] - centres).abs()
-        return Context(focal, timed, -torch.cat((slopes, slopes.new_zeros(1)))[:, None, None] * distance)
+        bias = -torch.cat((slopes, slopes.new_zeros(1)))[:, None, None] * distance
+        return Context(focal, timed, bias, (ends > HISTORY).nonzero()[:, 0], foresight)
+
+    def _worded(self, conditions: Conditions, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
+        """The caption as each focus reads it, and the phrases that hold at each token."""
+        text, present, phrases, spans, *_ = conditions
+        phrases = self.phrase(layer_norm(phrases, phrases.shape[-1:]))
+        order = sinusoids(torch.arange(text.shape[1], device=text.device), self.config.focal_width)
+        words = torch.cat((self.words(text * 2) + 0.2 * order, self.phrase_as_word(phrases)), dim=1)
+        focal = self.focus(words, torch.cat((present, (spans[..., 1] > 0).any(1)), dim=1), spans.shape[1])
+        first, last = spans[:, :, None, :, 0], spans[:, :, None, :, 1]
+        overlap = (torch.minimum(last, ends[:, None]) - torch.maximum(first, starts[:, None])).clamp(min=0)
+        cover = overlap / torch.minimum(last - first, (ends - starts)[:, None]).clamp(min=1)
+        return focal, cover @ phrases[:, None]
 
     def forward(self, noisy: Tensor, sigma: Tensor, conditions: Conditions, context: Context) -> Estimate:
         """`noisy` is (batch, variables, length): the clean series plus `sigma` (batch, 1, 1) times white noise."""
@@ -133,7 +149,9 @@ class Denoiser(nn.Module):
         repeats = torch.tensor(counts, device=noisy.device)
         tokens = tokens.float() + context.timed + steer.repeat_interleave(repeats, dim=2)
         adaptation = self.adapter(silu(steer)).repeat_interleave(repeats, dim=2)
-        for block in self.blocks:
+        for layer, block in enumerate(self.blocks):
+            if self.scenario and context.foresight:
+                tokens = self.scenario.read(layer, tokens, context.future, context.foresight)
             tokens = block(tokens, adaptation, context.bias)
         parts = tokens.flatten(0, 1).split(counts, dim=1)
         signal = mixed([level.cells(part) for level, part in zip(self._levels, parts, strict=True)], self.mixer, length)

@@ -12,6 +12,7 @@ from chatts_mm.errors import InputError
 from chatts_mm.generation.scenario import Clause, Scenario
 from chatts_mm.measure.amounts import parse_duration, parse_number
 from chatts_mm.measure.clock import DAY, Clock
+from chatts_mm.measure.rhythm import Rhythm
 from chatts_mm.series import Series
 
 MIN_POINTS, MAX_POINTS = 2, 8192
@@ -87,22 +88,11 @@ def timeline(begin: str | pd.Timestamp | None, step: float, length: int) -> pd.D
         raise InputError(f"No calendar can start at {begin or _BEGIN} and hold this series: {error}") from error
 
 
-def _keeps(times: pd.DatetimeIndex, unit: str) -> bool:
-    """Whether the latest times follow this calendar, which no fixed step would run on rightly."""
-    return len(times) > 6 and bool((pd.date_range(end=times[-1], periods=7, freq=unit) == times[-7:]).all())
-
-
 def continued(axis: Axis, length: int) -> Axis:
     """The same clock, cut short or run on."""
     if axis.times is None or axis.step is None or length <= axis.length:
         return Axis(length, None if axis.times is None else axis.times[:length])
-    rhythm = next((unit for unit in ("B", "ME", "QE", "YE") if _keeps(axis.times, unit)), None)
-    more = length - axis.length + 1
-    later = (
-        pd.date_range(axis.times[-1], periods=more, freq=rhythm)
-        if rhythm
-        else timeline(axis.times[-1], axis.step, more)
-    )
+    later = (Rhythm.of(axis.times) or Rhythm(axis.step)).run(axis.times[-1], length - axis.length + 1)
     return Axis(length, pd.DatetimeIndex(axis.times.append(later[1:])))
 
 

@@ -23,6 +23,11 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
 
 
+def header(series: Series) -> str:
+    """The name, with the unit unless it says it already."""
+    return series.name if not series.unit or series.unit in series.name else f"{series.name} ({series.unit})"
+
+
 @dataclass(frozen=True, eq=False)
 class Generated:
     """`samples` holds each sample's variables, and `call` the request as the model restated it."""
@@ -93,10 +98,7 @@ class Generated:
         from chatts_mm.generation.axis import timeline
 
         frame = self.to_frame()
-        labels = {
-            one.name: as_text(one.name if not one.unit or one.unit in one.name else f"{one.name} ({one.unit})")
-            for one in self.data
-        }
+        labels = {one.name: as_text(header(one)) for one in self.data}
         if list(frame.columns) != self.data.names:
             frame["series"] = frame["series"].map(labels)
         elif self.times is None and not self.sources:

@@ -7,8 +7,9 @@ import numpy as np
 
 from chatts_mm.generation.scenario import Variable
 from chatts_mm.measure.amounts import parse_number, resolve_amount, unit_of
+from chatts_mm.measure.numerals import to_digits
 
-_FACTORS = {r"doubl|twice": 2.0, r"tripl|trebl|thrice": 3.0, "quadrupl": 4.0, r"hal[fv]": 0.5}
+_FACTORS = {r"doubl|twice": 2.0, r"tripl|trebl|thrice": 3.0, "quadrupl": 4.0, "quintupl": 5.0, r"hal[fv]": 0.5}
 _NOTHING = re.compile(r"(?i)nothing|nil|none|nought|empty")
 _MULTIPLE = re.compile(r"(?i)(.*?\d) ?[x\u00d7]|[x\u00d7] ?([\d.]+)|(.+?)[ -]?(?:times|fold)")
 
@@ -20,6 +21,17 @@ def factor_of(words: str) -> float | None:
     return next(
         (factor for stem, factor in _FACTORS.items() if re.fullmatch(rf"(?i)(?:a )?(?:{stem})\w*", words)), None
     )
+
+
+def fraction_of(words: str) -> float | None:
+    """The share that "a third", "three quarters" or "2/5" is."""
+    if found := re.fullmatch(r"(\d+)/([1-9]\d*)", words):
+        return int(found[1]) / int(found[2])
+    if found := re.fullmatch(r"(?:(\w+)[ -])?(half|quarter|third|[a-z]+th)s?", words.lower()):
+        over = {"half": "2", "quarter": "4", "hundredth": "100"}.get(found[2], to_digits(found[2]).lstrip("#"))
+        count = to_digits(found[1] or "a") if found[1] not in (None, "a", "an") else "1"
+        return int(count) / int(over) if (count + over).isdigit() else None
+    return None
 
 
 def is_amount(words: str) -> bool:

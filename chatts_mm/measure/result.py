@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from chatts_mm.series import SeriesSet
 
 if TYPE_CHECKING:
+    from chatts_mm.forecasting.forecast import Forecast
     from chatts_mm.generation.generated import Generated
 
 Fields = dict[str, str]
@@ -37,7 +38,7 @@ class Result:
     rows: list[Fields] = field(default_factory=list)
     evidence: list[Evidence] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    series: "Generated | None" = None
+    series: "Generated | Forecast | None" = None
     data: SeriesSet | None = None
     """The conversation's data from now on, if `series` joined it."""
 

@@ -35,6 +35,8 @@ class Memory:
     ours: list[Series] = field(default_factory=list)
     """Every series of the data that the conversation made."""
     makings: int = 0
+    forecast: Call | None = None
+    """The last forecast, with what it took over from those before."""
 
     def point_at(self, subject: Subject, index: int) -> None:
         """Make this the moment that "then" and "that day" refer to."""

@@ -26,6 +26,8 @@ ASKS_THE_OPPOSITE = re.compile(
 _OPENINGS = {"yes": "Yes", "no": "No", "absent": "No"}
 _CONTRADICTIONS = {
     "found": "^No",
+    "likely": "^No|probably not",
+    "unlikely": "^Yes|probably be",
     "periodic": "^[Nn]o",
     "noisy": "^No|almost",
     "none": "^Yes",

@@ -10,10 +10,15 @@ from transformers import DynamicCache
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor, Prompt
 
+_BATCH = 16
 _DRAFT = 10
 _DOUBT = 3.0
 _CANDIDATES = 2000
 _MAX_REMEMBERED = 20_000
+
+
+class Cut(str):
+    """A line that its limit cut off."""
 
 
 @dataclass
@@ -57,13 +62,34 @@ class LocalEngine:
                     ids.append(token)
                     if token == self.processor.end_of_turn:
                         return
-                    yield text
-                    if text.endswith("\n") or len(ids) - start == limit:
+                    cut = len(ids) - start == limit and not text.endswith("\n")
+                    yield Cut(text) if cut else text
+                    if cut or text.endswith("\n"):
                         return
                     if token != drafted:
                         break
         finally:
             self._remember(ids, len(ids) - start + 3)
+
+    @torch.inference_mode()
+    def likeliest(self, prompts: Sequence[list[int]], tokens: Sequence[int]) -> list[int]:
+        """For each prompt of text alone, which of the tokens is likeliest to follow. Padding comes after, unseen."""
+        model, chosen = self.model.language_model, list[int]()
+        words = model.get_output_embeddings().weight[list(tokens)].float()
+        for first in range(0, len(prompts), _BATCH):
+            some = prompts[first : first + _BATCH]
+            width = -(-max(map(len, some)) // 8) * 8
+            ids = torch.tensor([prompt + [0] * (width - len(prompt)) for prompt in some], device=self.model.device)
+            hidden = model.get_decoder()(input_ids=ids, use_cache=False).last_hidden_state
+            last = hidden[range(len(some)), [len(prompt) - 1 for prompt in some]]
+            chosen += (last.float() @ words.T).argmax(-1).tolist()
+        return chosen
+
+    @torch.inference_mode()
+    def fingerprint(self) -> str:
+        """Differs between models, so that what one wrote is never kept as another's."""
+        layer = self.model.language_model.get_decoder().layers[-1]
+        return " ".join(f"{float(weight.double().sum()):.9g}" for weight in layer.parameters())
 
     def _choose(self, ranked: list[int], written: list[int], fits: Callable[[str], bool]) -> tuple[int, str]:
         decode, end = self.processor.tokenizer.decode, self.processor.end_of_turn

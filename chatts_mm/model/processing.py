@@ -121,7 +121,9 @@ class ChatTSProcessor(ProcessorMixin):
     def _add_reply(self, prompt: Prompt, turn: Turn) -> None:
         for step in turn.steps:
             if step.call is not None:
-                prompt.add(self.encode(f"{CALL}{step.call}\n"), written=True)
+                ids, given = self.encode(f"{CALL}{step.call}\n"), self.encode(CALL + step.given) if step.given else []
+                prompt.add(given)
+                prompt.add(ids[len(given) :], written=True)
             if step.verdict is not None:
                 prompt.add(self.encode(f"{VERDICT}{step.verdict}\n"))
             if step.text is not None:

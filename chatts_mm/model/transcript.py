@@ -17,6 +17,8 @@ class Step:
     call: str | None = None
     verdict: str | None = None
     text: str | None = None
+    given: str = ""
+    """The start of the call, where the runtime and not the model chose the route."""
 
 
 @dataclass

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from chatts_mm.assistant import Assistant
-from chatts_mm.errors import InputError
 from chatts_mm.eval.generation.fidelity import evaluate_fidelity
 from chatts_mm.eval.generation.following import evaluate_following
 from chatts_mm.eval.generation.routing import evaluate_routing
 from chatts_mm.eval.generation.speed import evaluate_speed
-from chatts_mm.eval.report import Report
+from chatts_mm.eval.report import Report, gathered
 from chatts_mm.generation.drawing import Method
 from chatts_mm.generation.generated import Generated
 
@@ -45,8 +44,4 @@ def evaluate(
         "words-only": lambda: evaluate_following(_Without(bot(), Method(timed=False)), part, limit),
         "fidelity": lambda: evaluate_fidelity(data, Path("runs") / "fidelity", steps, limit, ablate=True),
     }
-    if unknown := [name for name in sections if name not in runs]:
-        raise InputError(f"There is no section {unknown[0]!r}. Choose from: {', '.join(runs)}.")
-    reports = {name: runs[name]() for name in sections or runs}
-    predictions = [{"section": name, **record} for name, report in reports.items() for record in report.predictions]
-    return Report({name: report.figures for name, report in reports.items()}, predictions)
+    return gathered(runs, sections or list(runs))

@@ -1,0 +1,101 @@
+"""ScenarioDiff's three agents, played by our own language model."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from chatts_mm.diffusion.conditions import HISTORY
+from chatts_mm.forecasting.cache import Cache
+from chatts_mm.forecasting.case import Bags, Case, Document, passages
+from chatts_mm.forecasting.effects import Placing, Reading
+from chatts_mm.forecasting.guidance import MAX_ANCHORS, Anchor, Finding, Guidance, Lean
+from chatts_mm.forecasting.leaning import Change, sentence_for
+from chatts_mm.measure.grammar import Call, parse_call
+from chatts_mm.measure.printing import counted
+from chatts_mm.measure.vocabulary import REPORTS
+from chatts_mm.restating import Reader
+
+_PASSAGES = 3
+"""How much of a document is read."""
+_SCENARIO_PASSAGE = 480
+_MAX_PLANS = 12
+
+
+class LocalAgents:
+    def __init__(self, reader: Reader, cache: Cache | None = None) -> None:
+        self.reader, self.cache = reader, cache or Cache()
+
+    def guide(self, case: Case) -> Guidance:
+        if not case.bags and not case.scenario:
+            return Guidance()
+        placing = Placing(case.history, case.history.future(case.horizon), case.names)
+        evidence, plans = self.evidence(case.bags)
+        calls = [case.restated] if case.restated else self._restate(passages(case.scenario, _SCENARIO_PASSAGE))
+        stated = [placing.read(call) for call in calls]
+        planned = [
+            _quoting(
+                placing.read_plan(call, plan.time, any(plan.time == one.time for one in case.bags.get(0, ()))), plan
+            )
+            for plan, call in zip(plans, self._restate([plan.text for plan in plans]), strict=True)
+        ]
+        anchors = [anchor for reading in stated for anchor in reading.anchors]
+        leans = [lean for reading in stated for lean in reading.leans]
+        notes = [note for reading in stated for note in reading.notes]
+        if case.scenario and not case.restated and not (anchors or leans or notes):
+            notes.append("The scenario states no coming change, so it does not move the forecast.")
+        # Where texts speak of the same steps, the scenario holds, and after it the latest document.
+        for reading in planned:
+            taken = [*anchors, *leans]
+            anchors += [anchor for anchor in reading.anchors if not any(map(anchor.meets, taken))]
+            leans += [lean for lean in reading.leans if not any(map(lean.meets, taken))]
+        if len(anchors) > MAX_ANCHORS:
+            notes.append(f"Left out {counted(len(anchors) - MAX_ANCHORS, 'stated change')} after the first five.")
+        scenario = sentence_for(changes_of(leans, case.horizon))
+        return Guidance(
+            evidence=evidence,
+            scenario=scenario,
+            leans=tuple(leans),
+            anchors=tuple(anchors[:MAX_ANCHORS]),
+            notes=tuple(notes),
+        )
+
+    def evidence(self, bags: Bags) -> tuple[tuple[Finding, ...], list[Document]]:
+        """For each step, the first thing that its best documents report; and the plans among them, latest first."""
+        read = {
+            step: [Document(text, time) for whole, time in bag for text in passages(whole[:2000])[:_PASSAGES]]
+            for step, bag in sorted(bags.items())
+        }
+        texts = [part.text for parts in read.values() for part in parts]
+        made = self.cache.fetch(
+            f"evidence {self._model}", texts, lambda some: self.reader.label("evidence", some, REPORTS)
+        )
+        labels = dict(zip(texts, made, strict=True))
+        findings = []
+        for step, parts in read.items():
+            if step > -HISTORY and (part := next((part for part in parts if labels[part.text] != "none"), None)):
+                fields = {"step": step, "report": labels[part.text], "quote": part.text, "time": part.date}
+                findings.append(Finding.model_validate(fields))
+        plans = [(step, part) for step, parts in read.items() for part in parts if labels[part.text] == "plan"]
+        plans.sort(key=lambda plan: (plan[0], plan[1].time or 0), reverse=True)
+        return tuple(findings), [part for _, part in plans[:_MAX_PLANS]]
+
+    def _restate(self, texts: Sequence[str]) -> list[Call]:
+        def make(some: list[str]) -> list[str]:
+            return [str(self.reader.restate("forecast", text)) for text in some]
+
+        return [parse_call(call) for call in self.cache.fetch(f"scenario {self._model}", texts, make)]
+
+    @cached_property
+    def _model(self) -> str:
+        return self.reader.engine.fingerprint()
+
+
+def changes_of(leans: Sequence[Lean], horizon: int) -> list[Change]:
+    return [Change(lean.direction, lean.strength, lean.cover(horizon)) for lean in leans]
+
+
+def _quoting(reading: Reading, document: Document) -> Reading:
+    def sourced(words: str) -> dict[str, str]:
+        return {"words": f"{words}, by the document of {document.date}" if document.time else f"{words}, by a document"}
+
+    anchors: list[Anchor] = [one.model_copy(update=sourced(one.words)) for one in reading.anchors]
+    return Reading(anchors, [one.model_copy(update=sourced(one.words)) for one in reading.leans])
