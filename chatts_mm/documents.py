@@ -23,7 +23,7 @@ Positions = NDArray[np.intp]
 class Documents:
     """Texts, oldest first, with either `times` or `rows`, which are a series' positions from 0.
 
-    `period` is "M", "Q" or "Y" when the times name whole months, quarters or years by their first day.
+    `period` is "W", "M", "Q" or "Y" when the times name whole weeks, months, quarters or years by their first day.
     """
 
     texts: tuple[str, ...]
@@ -66,7 +66,7 @@ class Documents:
 
 
 def _known_at(times: pd.DatetimeIndex, period: str | None, points: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    """Against a finer series, a document on a whole month, quarter or year is known only when that is over."""
+    """Against a finer series, a document on a whole period, such as a month, is known only when that is over."""
     if period is None or points.tz_localize(None).to_period(period).is_unique:
         return times
     return pd.DatetimeIndex(times.to_period(period).end_time).floor("s")

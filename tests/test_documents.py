@@ -1,4 +1,5 @@
 import gzip
+import io
 import json
 from datetime import date
 
@@ -61,6 +62,8 @@ def test_every_kind_of_source_reads_alike(read):
     files = [frame.to_parquet(), frame.to_json(orient="records", lines=True), json.dumps(dict(pairs))]
     files += [gzip.compress(frame.to_csv().encode()), frame.to_csv(header=False, index=False)]
     files += ["Shop diary\n\n" + frame.to_csv(index=False), "sep=;\n" + frame.to_csv(sep=";")]
+    frame.to_excel(book := io.BytesIO(), index=False)
+    files += [book.getvalue()]
     mixed = [(date(2024, 3, 1), "Sale"), (np.datetime64("2024-03-04"), "Storm")]
     objects = [pairs, dict(pairs), mixed, frame, indexed, indexed["what"], frame.to_dict("records")]
     for documents in [*map(read, files), *map(read_documents, [*objects, read_documents(pairs)])]:
@@ -158,6 +161,7 @@ def test_a_whole_year_or_month_is_known_at_its_end_on_a_finer_series():
     assert steps(["2024-02", "2024-03"], series("2024-02-01", 2, "MS")) == [0, 1]
     assert steps(["2024-02", "2024-03"], series("2024-02-01", 40)) == [28, 40]
     assert steps(pd.period_range("2024-02", periods=2, freq="M"), series("2024-02-01", 40)) == [28, 40]
+    assert steps(["2024-W09", "2024-W10"], series("2024-03-01", 5)) == [2, 5]
     assert steps(["2024-02-01", "2024-03-01"], series("2024-02-01", 40)) == [0, 29]
 
 

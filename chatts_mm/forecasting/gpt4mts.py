@@ -72,7 +72,8 @@ class GPT4MTS:
     def window_quantiles(self, windows: Windows, usual: Floats, levels: Sequence[float]) -> Floats:
         """(windows, levels, fitted horizon). `usual` holds each track's `usual_spread`."""
         errors = np.stack([np.interp(levels, ERROR_LEVELS, step) for step in self.errors.T], axis=1)
-        return point_forecasts(self.network, windows)[:, None] + error_scales(windows, usual)[:, None] * errors
+        points = point_forecasts(self.network, windows)
+        return np.asarray(points[:, None] + error_scales(windows, usual)[:, None] * errors)
 
     def _check_request(self, documents: Documents | None, horizon: int, levels: Sequence[float]) -> None:
         if not 1 <= horizon <= self.config.horizon:

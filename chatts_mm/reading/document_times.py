@@ -20,7 +20,7 @@ from chatts_mm.reading.zones import Clock, stamps_after, to_index
 _START = headers.vocabulary("start starts started begin begins from since")
 _END = headers.vocabulary("end ends ended finish finished to until through")
 _POSITION = headers.vocabulary("index idx row step position point sample number")
-_PERIODS = {"M": "month", "Q": "quarter", "Y": "year"}
+_PERIODS = {"W": "week", "M": "month", "Q": "quarter", "Y": "year"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ def find_dating(columns: list[Column], reading: Reading) -> Dating:
         return dating
     raise InputError(
         f"The documents have no column of dates among {listed(column.name for column in columns)}. "
-        'Add a column "date", or a column "row" with positions in the series.'
+        'Give dates such as 2024-03-01 in a column "date", or positions in the series in a column "row".'
     )
 
 
@@ -96,11 +96,13 @@ def _index(clock: Clock, reading: Reading) -> pd.DatetimeIndex:
 def _period(axis: TimeAxis, times: pd.DatetimeIndex) -> str | None:
     """The period that dates written without a day stand for."""
     known = times.dropna()
-    if times.tz or (known != known.normalize()).any() or (known.day != 1).any():
+    if times.tz or (known != known.normalize()).any():
         return None
     cells = [cell.removesuffix(".0") for cell in axis.source.take(np.flatnonzero(times.notna())).sample(20)]
     named = {word for column in axis.used for word in headers.words(column.name)}
-    if any(map(_has_day, cells)) or named & headers.PARTS["day"]:
+    if all(re.search(r"(?i)w\d\d?$", cell) for cell in cells) or {"year", "week"} <= named:
+        return "W"
+    if (known.day != 1).any() or any(map(_has_day, cells)) or named & headers.PARTS["day"]:
         return None
     if any("Q" in cell.upper() for cell in cells) or named & headers.PARTS["quarter"]:
         return "Q"

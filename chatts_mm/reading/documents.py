@@ -69,7 +69,7 @@ def _periods_spelt(frame: pd.DataFrame) -> pd.DataFrame:
     for at, (_, values) in enumerate(list(frame.items())):
         if isinstance(values.dtype, pd.PeriodDtype):
             whole = values.dtype.name in {"period[M]", "period[Q-DEC]", "period[Y-DEC]"}
-            frame.isetitem(at, values.astype(str) if whole else values.dt.end_time.dt.floor("s"))
+            frame.isetitem(at, (values.astype(str) if whole else values.dt.end_time.dt.floor("s")).array)
     return frame
 
 
