@@ -8,16 +8,31 @@ if TYPE_CHECKING:
     from chatts_mm.assistant import Assistant
     from chatts_mm.chat import Chat
     from chatts_mm.errors import InputError
+    from chatts_mm.forecasting.endpoint import EndpointAgents
+    from chatts_mm.forecasting.forecast import Forecast
     from chatts_mm.generation.generated import Generated
     from chatts_mm.reading.read import read_series
     from chatts_mm.series import Series, SeriesSet
 
-__all__ = ["Answer", "Assistant", "Chat", "Generated", "InputError", "Series", "SeriesSet", "read_series"]
+__all__ = [
+    "Answer",
+    "Assistant",
+    "Chat",
+    "EndpointAgents",
+    "Forecast",
+    "Generated",
+    "InputError",
+    "Series",
+    "SeriesSet",
+    "read_series",
+]
 
 _MODULES = {
     "Answer": "answer",
     "Assistant": "assistant",
     "Chat": "chat",
+    "EndpointAgents": "forecasting.endpoint",
+    "Forecast": "forecasting.forecast",
     "Generated": "generation.generated",
     "InputError": "errors",
     "Series": "series",

@@ -2,6 +2,7 @@
 
 import re
 from calendar import day_name, month_name
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from chatts_mm.data_gen.period_phrases import nth
@@ -43,7 +44,7 @@ def _moments(dice: Dice) -> tuple[str, str, str]:
     start = datetime(dice.between(2012, 2029), dice.between(1, 12), dice.between(1, 28), dice.between(0, 23))
     pair = start, start + timedelta(days=dice.between(1, 9), hours=dice.between(1, 9))
     noun, step = _one(dice, "step|day|day|week|hour|forecast step|period"), dice.between(1, 20)
-    styles = (
+    styles: tuple[tuple[str, Callable[[datetime], str]], ...] = (
         ("on", lambda t: day_name[t.weekday()]),
         ("on", lambda t: day_name[t.weekday()]),
         ("on", lambda t: f"{t:%Y-%m-%d}"),
@@ -58,7 +59,7 @@ def _moments(dice: Dice) -> tuple[str, str, str]:
         ("at", lambda t: f"{noun} {step + (t - start).days}"),
     )
     preposition, write = dice.choice(styles)
-    return preposition, *map(write, pair)
+    return preposition, write(pair[0]), write(pair[1])
 
 
 def when_phrase(dice: Dice) -> str:

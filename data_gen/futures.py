@@ -77,7 +77,8 @@ def with_scenario(dice: Dice, told: Told, scores: Floats) -> tuple[Told, Floats]
     changes, sentence = _changes(dice, len(scores))
     for change in changes:
         size = _SIZES[change.strength] * dice.lognormvariate(0, 0.3)
-        effects = {"up": size, "down": -size, "volatile": scores}
-        scores = scores + change.cover * effects[change.direction]
+        scores = scores + change.cover * (
+            scores if change.direction == "volatile" else size if change.direction == "up" else -size
+        )
     lean = None if sentence or dice.chance(0.2) else lean_of(changes)
     return replace(told, scenario=sentence or sentence_for(changes), lean=lean), scores

@@ -25,7 +25,7 @@ class Errors:
     """(forecasts, horizon): the truth less the prior's median, in `units`"""
 
     def ended_by(self, origin: int) -> Mask:
-        return self.origins + self.misses.shape[1] <= origin
+        return np.asarray(self.origins + self.misses.shape[1] <= origin)
 
 
 def _ridge(features: Floats, targets: Floats, penalty: float) -> Floats:

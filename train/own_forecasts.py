@@ -88,8 +88,9 @@ def fit_forecaster(
     lags = min(stage.context, MAX_LAGS, max(8, 3 * stage.horizon), max(4, len(history) // 4))
     tests = [_Backtest(history, i, stage, lags, forecaster.prior) for i in range(len(history.data))]
     weights = [fit_correction(test.errors(lags), trained or len(history)) for test in tests]
-    step = history.rhythm and history.rhythm.step
-    fitted = Fitted(dict(zip(history.data.names, weights, strict=True)), stage.horizon, stage.context, lags, step)
+    fitted = Fitted(
+        dict(zip(history.data.names, weights, strict=True)), stage.horizon, stage.context, lags, history.step
+    )
     bags = bags_of(documents, history, forecaster.embed, len(history)) if documents else {}
     forecaster.agents.evidence(bags)  # read in large batches, for the cache
     split = trained or int(len(history) * (1 - _HELD_BACK))

@@ -145,7 +145,7 @@ class Placing:
         if not effect.all("every"):
             return None
         size, timed = span_of(re.sub(r"(?i)^(?:every|each|per|an?) ", "", effect.all("every")[0]))
-        return size / self.history.rhythm.step if timed and self.history.rhythm else 1.0 if timed else size
+        return size / (self.history.step or size) if timed else size
 
 
 def _chance(effect: Effect) -> float:

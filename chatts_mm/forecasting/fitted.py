@@ -30,8 +30,8 @@ def _calendar(origin: pd.Timestamp | None, step: float | None) -> Floats:
     if origin is None or step is None:
         return np.zeros(2 * _HARMONICS)
     cycle = DAY if step < DAY else 7 * DAY if step < 7 * DAY else 365.25 * DAY
-    angles = (origin - pd.Timestamp(0)).total_seconds() / cycle * 2 * np.pi * np.arange(1, _HARMONICS + 1)
-    return np.r_[np.sin(angles), np.cos(angles)]
+    angles = origin.timestamp() / cycle * 2 * np.pi * np.arange(1, _HARMONICS + 1)
+    return np.concatenate((np.sin(angles), np.cos(angles)))
 
 
 def features_of(history: History, variable: int, median: Floats, lags: int) -> tuple[Floats, float]:
@@ -40,7 +40,7 @@ def features_of(history: History, variable: int, median: Floats, lags: int) -> t
     past = np.r_[np.full(lags, np.nan), series.values][-lags:]
     past = bridge_gaps(past) if np.isfinite(past).any() else np.full(lags, median[0])
     unit = float(Scaling.of(past).scale[0])
-    calendar = _calendar(None if series.wall is None else series.wall[-1], history.rhythm and history.rhythm.step)
+    calendar = _calendar(None if series.wall is None else series.wall[-1], history.step)
     return np.r_[(past - past[-1]) / unit, calendar, 1.0, (median - past[-1]) / unit], unit
 
 
@@ -59,7 +59,7 @@ class Fitted:
         """Why it does not suit this forecast, if it does not."""
         if not set(history.data.names) <= set(self.weights):
             return f"it is for {listed(list(self.weights))}"
-        if self.step != (history.rhythm and history.rhythm.step):
+        if self.step != history.step:
             return "it is for data at another interval"
         return f"it reaches {self.horizon} steps" if horizon > self.horizon else ""
 

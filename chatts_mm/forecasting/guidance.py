@@ -76,8 +76,8 @@ class Anchor(Stretch):
     kind: Kind = "band"
     low: float
     high: float
-    confidence: float = Field(1.0, ge=0, le=1)
-    every: float | None = Field(None, gt=0)
+    confidence: float = Field(default=1.0, ge=0, le=1)
+    every: float | None = Field(default=None, gt=0)
     """A factor or an offset builds up again in each run of this many steps."""
 
     @model_validator(mode="after")
@@ -113,7 +113,7 @@ class Guidance(Checked):
     leans: tuple[Lean, ...] = ()
     anchors: tuple[Anchor, ...] = ()
     notes: tuple[str, ...] = ()
-    format_version: int = Field(FORMAT_VERSION, le=FORMAT_VERSION)
+    format_version: int = Field(default=FORMAT_VERSION, le=FORMAT_VERSION)
 
     def to_dict(self) -> dict[str, Any]:
         """For JSON, where an open limit is "Infinity"."""

@@ -37,6 +37,11 @@ class History:
         return np.stack([one.values for one in self.data])
 
     @property
+    def step(self) -> float | None:
+        """In seconds."""
+        return self.rhythm.step if self.rhythm else None
+
+    @property
     def topic(self) -> str:
         return " ".join((self.data.title, *self.data.names[:8])).strip()
 
@@ -72,7 +77,7 @@ class History:
 
 
 def _ticks(times: pd.DatetimeIndex) -> Floats:
-    return np.asarray((times - pd.Timestamp(0, tz=times.tz)).total_seconds(), np.float64)
+    return np.asarray((times - pd.Timestamp("1970-01-01", tz=times.tz).as_unit("s")).total_seconds(), np.float64)
 
 
 def _placed(series: Series, grid: pd.DatetimeIndex, step: float) -> Series:

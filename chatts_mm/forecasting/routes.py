@@ -51,7 +51,7 @@ def continuing(call: Call, previous: Call | None) -> Call:
 
 def usual_horizon(history: History) -> int:
     """A day of hours or minutes, two weeks of days, or twelve steps; less of a short history."""
-    step = history.rhythm.step if history.rhythm else np.inf
+    step = history.step or np.inf
     usual = int(np.clip(DAY / step, 12, 288)) if step < DAY else 14 if step == DAY else 12
     return min(usual, max(3, len(history) // 2))
 

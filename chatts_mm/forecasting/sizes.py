@@ -37,7 +37,7 @@ def _multiple(words: str) -> float | None:
 
 
 def _is_percentage(series: Series) -> bool:
-    return series.unit == "%" or (
+    return series.unit == "%" or bool(
         series.unit is None and 0 <= np.nanmin(series.values) <= np.nanmax(series.values) <= 100
     )
 

@@ -60,7 +60,7 @@ def _anchor(forecast: Forecast, anchor: Anchor) -> str:
 def assumptions(forecast: Forecast) -> list[str]:
     """What the agents or the user put in, a sentence for each."""
     guidance = forecast.guidance
-    said = [(anchor, _anchor(forecast, anchor)) for anchor in guidance.anchors]
+    said: list[tuple[Stretch, str]] = [(anchor, _anchor(forecast, anchor)) for anchor in guidance.anchors]
     said += [
         (lean, f"{' '.join(filter(None, (lean.strength, lean.direction)))} {_where(forecast, lean)}, of no stated size")
         for lean in guidance.leans

@@ -15,7 +15,7 @@ from chatts_mm.errors import InputError
 from chatts_mm.reading import headers
 from chatts_mm.reading.dates import holds_dates, looks_like_clock, share
 from chatts_mm.reading.days import ORDERS
-from chatts_mm.reading.files import _decoded, _gunzipped, file_columns, load_bytes
+from chatts_mm.reading.files import decoded, file_columns, gunzipped, load_bytes
 from chatts_mm.reading.frames import frame_columns
 from chatts_mm.reading.layout import has_values
 from chatts_mm.reading.limits import check_bytes
@@ -75,9 +75,9 @@ def _periods_spelt(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _file_columns(raw: bytes, reading: Reading) -> list[Column]:
     """Delimited prose has a parser of its own: lines and separators inside its cells mislead the one for numbers."""
-    raw = _gunzipped(raw) if raw.startswith(b"\x1f\x8b") else raw
+    raw = gunzipped(raw) if raw.startswith(b"\x1f\x8b") else raw
     check_bytes(len(raw))
-    text = "" if raw.startswith(_BINARY) else _decoded(raw, reading)
+    text = "" if raw.startswith(_BINARY) else decoded(raw, reading)
     if not text.strip() or re.match(r'\s*(?:\{\s*["}]|\[\s*["{\[\]]|<)', text):
         return file_columns(raw, reading)
     text = re.sub(r'(?i)^"?sep=.\W*?[\r\n]+', "", text)

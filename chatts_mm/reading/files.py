@@ -39,13 +39,13 @@ def load_bytes(source: str | Path) -> bytes:
 
 def file_columns(raw: bytes, reading: Reading) -> list[Column]:
     if raw.startswith(b"\x1f\x8b"):
-        raw = _gunzipped(raw)
+        raw = gunzipped(raw)
     limits.check_bytes(len(raw))
     if raw.startswith(b"PAR1"):
         return _parquet_columns(raw)
     if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return grid_columns(_sheet_grid(raw, reading), reading)
-    text = _decoded(raw, reading)
+    text = decoded(raw, reading)
     if re.match(r'\s*(?:\{\s*["}]|\[\s*(?:[-\d"{\[\]]|null|NaN))', text):
         return frame_columns(json_frame(parse_json(text), reading))
     if re.match(r"(?i)\s*<(?:!doctype|html|\?xml)", text):
@@ -53,14 +53,14 @@ def file_columns(raw: bytes, reading: Reading) -> list[Column]:
     return grid_columns(text_grid(text, reading), reading)
 
 
-def _gunzipped(raw: bytes) -> bytes:
+def gunzipped(raw: bytes) -> bytes:
     try:
         return gzip.GzipFile(fileobj=io.BytesIO(raw)).read(limits.MAX_FILE_MB * 2**20 + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"The gzip file is damaged: {error}. Download it again.") from error
 
 
-def _decoded(raw: bytes, reading: Reading) -> str:
+def decoded(raw: bytes, reading: Reading) -> str:
     candidates = [reading.encoding] if reading.encoding else _ENCODINGS
     match = from_bytes(raw, cp_isolation=candidates, threshold=10, preemptive_behaviour=False).best()
     text = "" if match is None else str(match).lstrip("\ufeff").rstrip("\0\x1a")

@@ -45,7 +45,7 @@ def without_text(bot: Assistant, folder: Path, limit: int | None) -> Report:
             cut, truth = slice(max(0, end - _CONTEXT), end), series.values[end : end + horizon]
             past = Series(series.name, series.values[cut], None if series.times is None else series.times[cut])
             made = bot.forecast(SeriesSet((past,)), horizon)
-            naive = naive_forecasts(pd.Series(past.values).ffill().bfill().to_numpy()[None], horizon, horizon)
+            naive = naive_forecasts(pd.Series(past.values).ffill().bfill().to_numpy(np.float64)[None], horizon, horizon)
             levels = {name: certain(points[0]) for name, points in naive.items()} | {
                 "Chronos-2": bot.forecaster.prior.quantiles([past.values], horizon)[0],
                 "ours": made.fans[0].quantiles,
