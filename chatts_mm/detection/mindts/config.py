@@ -15,9 +15,9 @@ class MindTSConfig:
     """In a window."""
     width: int = 32
     heads: int = 4
-    steps: int = 400
+    steps: int = 500
     """The most that a fit takes, however long the series."""
-    batch_size: int = 64
+    batch_size: int = 32
     learning_rate: float = 5e-3
     text: bool = True
     """False leaves out both views of text, and with them the alignment and the condenser."""
@@ -36,8 +36,8 @@ class MindTSConfig:
         for name in ("patch_size", "patches", "width", "heads", "steps", "batch_size", "topics", "passages"):
             if not isinstance(value := getattr(self, name), int) or value < 1:
                 raise InputError(f"MindTS's {name} must be a whole number above 0, not {value!r}.")
-        if self.patch_size % 2 or self.patches % 8 or self.width % self.heads:
-            raise InputError("MindTS needs an even patch_size, patches in eights, and a width that the heads divide.")
+        if self.patch_size % 2 or self.patches % 4 or self.width % self.heads:
+            raise InputError("MindTS needs an even patch_size, patches in fours, and a width that the heads divide.")
         if not (0 < self.keep < 1 and 0 < self.learning_rate < 1):
             raise InputError("MindTS's keep and learning_rate must lie between 0 and 1.")
 

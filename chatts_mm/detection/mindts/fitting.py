@@ -16,6 +16,8 @@ _TOLD = 0.5
 """The share of windows whose hidden patches keep their descriptions."""
 _UNREAD = 0.2
 """The share of windows whose documents are withheld, so that the model can also score without any."""
+_BLUR = 1.0
+"""The length of the noise on a passage's topics, whose own length is about 1."""
 _POINTS_A_STEP = 3
 """A short series gets fewer steps, lest its anomalies be learned by heart."""
 
@@ -39,7 +41,7 @@ def train(network: Network, channels: Sequence[Channel], table: Vectors, seed: i
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
     for step, chosen in enumerate(random.permutation(len(values)).reshape(steps, size)):
         hidden = masks[random.integers(len(masks), size=size)]
-        batch, _ = prepare(values[chosen], table[rows[chosen]], hidden, random.random(size) < _TOLD)
+        batch, _ = prepare(values[chosen], _blurred(table[rows[chosen]], random), hidden, random.random(size) < _TOLD)
         optimiser.param_groups[0]["lr"] = config.learning_rate * min((step + 1) / 10, 1, 2 * (1 - step / steps))
         optimiser.zero_grad()
         torch.stack([WEIGHTS[name] * loss for name, loss in network.losses(batch, generator).items()]).sum().backward()
@@ -53,3 +55,10 @@ def _draw(channel: Channel, count: int, window: int, random: np.random.Generator
     near = count // 2 if len(read) else 0
     centres = np.r_[random.choice(read, near), random.choice(known, count - near)]
     return channel.cut(centres - random.integers(window // 4, window - window // 4, size=count), window)
+
+
+def _blurred(passages: Vectors, random: np.random.Generator) -> Vectors:
+    """Noise lets the network learn what a kind of document means, but not tell an anomaly by its own document."""
+    topics, written = passages[..., 2:], passages[..., 1] > 0
+    topics[written] += random.standard_normal(topics[written].shape, np.float32) * (_BLUR / topics.shape[-1] ** 0.5)
+    return passages

@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, normalize, smooth_l1_loss
+from torch.nn.functional import huber_loss, layer_norm, normalize
 
 from chatts_mm.detection.mindts.config import MindTSConfig
 from chatts_mm.detection.mindts.endogenous import CLAUSES, UNKNOWN
@@ -11,6 +11,8 @@ from chatts_mm.diffusion.pyramid import Patches
 from chatts_mm.encoders.multifocal import Reprogram, feed_forward
 
 _TEMPERATURE = 0.07
+_OUTLIER = 3.0
+"""The loss is the squared error up to here and straight beyond, so that a huge anomaly cannot steer the fit."""
 WEIGHTS = {"reconstruction": 1.0, "alignment": 0.02, "bottleneck": 0.1, "smoothness": 0.1}
 
 
@@ -98,7 +100,7 @@ class Network(nn.Module):
         if self.condenser is not None:
             text, chance = self.condenser(text, generator)
             losses |= self.condenser.losses(chance)
-        errors = smooth_l1_loss(self._reconstruct(batch, text), batch.values, reduction="none", beta=0.2)
+        errors = 2 * huber_loss(self._reconstruct(batch, text), batch.values, reduction="none", delta=_OUTLIER)
         return losses | {"reconstruction": _mean(errors, batch.observed & ~batch.visible)}
 
     def _encode(self, values: Tensor, shown: Tensor) -> Tensor:

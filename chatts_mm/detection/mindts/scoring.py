@@ -13,7 +13,8 @@ _WINDOWS = 256
 """At a time, which bounds the memory."""
 _LEAST_ERROR = 0.1
 """In typical steps. An almost perfect reconstruction is not blown up beyond this."""
-TOLD = False
+_TILINGS = 3
+"""For each pair of masks."""
 
 
 def errors(network: Network, channel: Channel, table: Vectors) -> Floats:
@@ -26,16 +27,19 @@ def errors(network: Network, channel: Channel, table: Vectors) -> Floats:
 
 @torch.inference_mode()
 def _estimates(network: Network, channel: Channel, table: Vectors, first: int, count: int) -> Floats:
-    """(views, count) for the points from `first` on. A view is a pair of opposite masks on a tiling of its own."""
+    """(views, count) for the points from `first` on. A view is a pair of opposite masks on a tiling of its own.
+
+    A hidden patch's description is withheld, or it would give an anomaly away and so excuse it.
+    """
     config = network.config
-    pairs = complementary_masks(config.patches).reshape(-1, 2, config.patches).repeat(2, axis=0)
+    pairs = complementary_masks(config.patches).reshape(-1, 2, config.patches).repeat(_TILINGS, axis=0)
     found = []
     for view, pair in enumerate(pairs):
-        lead = (view * (config.window // 2 + 1) + view // 2 * config.patch_size) % config.window
+        lead = view * config.window // len(pairs)
         values, rows = channel.cut(np.arange(first - lead, first + count, config.window), config.window)
         rebuilt = []
         for mask in pair:
-            batch, scaling = prepare(values, table[rows], np.tile(mask, (len(values), 1)), np.full(len(values), TOLD))
+            batch, scaling = prepare(values, table[rows], np.tile(mask, (len(values), 1)), np.zeros(len(values), bool))
             rebuilt.append(scaling.outward(network(batch).numpy()))
         found.append(np.where(pair[0].repeat(config.patch_size), *rebuilt).ravel()[lead : lead + count])
     return np.array(found)

@@ -82,7 +82,7 @@ def prepare(values: Floats, passages: Vectors, hidden: Mask, told: Mask) -> tupl
 
 
 def complementary_masks(patches: int) -> Mask:
-    """(masks, patches). Each hides half the patches, in runs of one, two or four, and is followed by its opposite."""
+    """(masks, patches). Each hides half the patches, in runs of one or two, and is followed by its opposite."""
     places = np.arange(patches)
-    halves = [(places + run // 2) // run % 2 == 1 for run in (1, 2, 4)]
+    halves = [(places + run // 2) // run % 2 == 1 for run in (1, 2)]
     return np.array([mask for half in halves for mask in (half, ~half)])
