@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from chatts_mm.app import asking, building, forecasting, making
+from chatts_mm.app import asking, building, detecting, forecasting, making
 from chatts_mm.app.output import notify
 from chatts_mm.errors import InputError
 
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 for command in (asking.ask, asking.chat, asking.inspect, making.generate, making.edit, forecasting.forecast):
     app.command()(command)
+app.command()(detecting.detect)
 app.command()(building.data)
 app.command()(building.train)
 app.command("eval")(building.evaluate)

@@ -7,6 +7,9 @@ if TYPE_CHECKING:
     from chatts_mm.answer import Answer
     from chatts_mm.assistant import Assistant
     from chatts_mm.chat import Chat
+    from chatts_mm.detection.joining import detect
+    from chatts_mm.detection.report import Report
+    from chatts_mm.detection.result import Detection
     from chatts_mm.errors import InputError
     from chatts_mm.forecasting.endpoint import EndpointAgents
     from chatts_mm.forecasting.forecast import Forecast
@@ -18,12 +21,15 @@ __all__ = [
     "Answer",
     "Assistant",
     "Chat",
+    "Detection",
     "EndpointAgents",
     "Forecast",
     "Generated",
     "InputError",
+    "Report",
     "Series",
     "SeriesSet",
+    "detect",
     "read_series",
 ]
 
@@ -31,12 +37,15 @@ _MODULES = {
     "Answer": "answer",
     "Assistant": "assistant",
     "Chat": "chat",
+    "Detection": "detection.result",
     "EndpointAgents": "forecasting.endpoint",
     "Forecast": "forecasting.forecast",
     "Generated": "generation.generated",
     "InputError": "errors",
+    "Report": "detection.report",
     "Series": "series",
     "SeriesSet": "series",
+    "detect": "detection.joining",
     "read_series": "reading.read",
 }
 

@@ -6,6 +6,11 @@ from typing import Any, Self
 
 from chatts_mm.answer import Answer
 from chatts_mm.chat import MAX_QUESTION_CHARACTERS, Chat
+from chatts_mm.detection import joining
+from chatts_mm.detection import routes as detection
+from chatts_mm.detection.report import Report
+from chatts_mm.detection.rulebook import NO_RULES, read_rules
+from chatts_mm.detection.rules import with_rules
 from chatts_mm.diffusion.decoder import Decoder
 from chatts_mm.documents import read_documents
 from chatts_mm.encoders.text import SentenceEncoder
@@ -22,6 +27,7 @@ from chatts_mm.generation.drawing import Method
 from chatts_mm.generation.generated import Generated
 from chatts_mm.generation.head import GenerationHead, Options
 from chatts_mm.generation.routes import routes
+from chatts_mm.measure.names.resolve import NameResolver
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.model.engine import LocalEngine, Sampling
 from chatts_mm.model.loading import checkpoint_folder, load, load_decoder
@@ -34,7 +40,7 @@ from chatts_mm.series import SeriesSet
 
 
 class Assistant:
-    """Answers questions about series, and generates, edits and forecasts them. It serves one thread at a time."""
+    """Answers questions about series; generates, edits and forecasts them; finds anomalies. One thread at a time."""
 
     def __init__(self, model: ChatTSForCausalLM, processor: ChatTSProcessor, decoder: str | Path | None = None) -> None:
         """`decoder` names the checkpoint whose diffusion decoder to use; by default the bundled one."""
@@ -42,7 +48,7 @@ class Assistant:
         self._engine, embed = LocalEngine(model, processor), SentenceEncoder()
         self._runtime_for = partial(Runtime, perceive=Perception(model.tower.encoder), embed=embed)
         self._head = GenerationHead(partial(load_decoder, decoder, embed))
-        self.reader = Reader(self._engine)
+        self.reader, self._embed = Reader(self._engine), embed
         self.forecaster = Forecaster(LocalAgents(self.reader), embed, cache(partial(checkpoint_folder, decoder)))
 
     @property
@@ -76,6 +82,7 @@ class Assistant:
         unnamed = series.names == [f"series {i + 1}" for i in range(len(series))]
         dated = None if documents is None else read_documents(documents)
         own = routes(self._head, seed or 0) | {"forecast": forecasting.route(self.forecaster, dated, seed or 0)}
+        own["detect"] = detection.route(dated, cache(self.reader.restate), self._embed, seed or 0)
         runtime_for = partial(self._runtime_for, routes=own)
         return Chat(self._engine, runtime_for, series, unnamed=unnamed, measure=measure, sampling=sampling)
 
@@ -148,3 +155,20 @@ class Assistant:
             None if guidance is None else read_guidance(guidance),
         )
         return self.forecaster.forecast(history, steps, texts, Drawing(count, seed), agents)
+
+    def detect(
+        self,
+        data: Any,
+        documents: Any = None,
+        *,
+        rules: str | None = None,
+        mindts: str | Path | None = None,
+        save_mindts: str | Path | None = None,
+        seed: int = 0,
+    ) -> Report:
+        """As `chatts_mm.detect`, and each incident is tested by the `rules`, a text that the model reads."""
+        series, book = read_series(data), () if rules is None else read_rules(rules, self.reader.restate)
+        if rules is not None and not book:
+            raise InputError(NO_RULES)
+        found = joining.detect(series, documents, mindts=mindts, save_mindts=save_mindts, seed=seed, embed=self._embed)
+        return with_rules(found, book, NameResolver(series, self._embed))

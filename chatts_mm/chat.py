@@ -24,6 +24,7 @@ MAX_QUESTION_CHARACTERS = 12_000
 _PROMPT_TOKENS = 768
 _MAX_PROMPT_TOKENS = 8000
 _REMEMBERED_TURNS = 2
+_REMEMBERED_MESSAGES = 10
 _MAX_CALLS = 4
 
 
@@ -65,6 +66,8 @@ class Chat:
         self._accept(message)
         answer, history = Answer(self.data), self._turns
         items = numbered_questions(message)
+        if items and self._is_rulebook(message, items):
+            items = []
         for number, question in enumerate(items or [message.strip()], start=1):
             turn = Turn(question)
             label = "" if not items else "1. " if number == 1 else f"\n{number}. "
@@ -73,6 +76,8 @@ class Chat:
                 yield piece
         self._turns = [*history, turn]
         self.answers.append(answer)
+        memory = self._runtime.memory
+        memory.messages = (*memory.messages, message)[-_REMEMBERED_MESSAGES:]
 
     def request(self, route: str, message: str) -> Request:
         """The message as the model restates it, given that it asks for this route."""
@@ -90,6 +95,17 @@ class Chat:
             check_placeholders(message, len(self.data))
             if self._unnamed and not self._turns:
                 self._runtime = self._runtime_for(named_by(message, self.data))
+
+    def _is_rulebook(self, message: str, items: list[str]) -> bool:
+        """Whether the model, shown a numbered list as a whole, would apply it as rules."""
+        if not self._measure or PLACEHOLDER in message or any(item.rstrip().endswith("?") for item in items):
+            return False
+        question, opening, line = message.strip(), f"{CALL}detect", ""
+        fits = partial(constraints.opening_fits, source=question, question=question)
+        for line in self._line(self._turns, Turn(question), fits):
+            if not opening.startswith(line[: len(opening)]):
+                return False
+        return "|use rules" in line
 
     def _prompt(self, history: list[Turn], turn: Turn) -> Prompt:
         """With as many of the latest turns as fit the budget."""

@@ -41,6 +41,8 @@ class Result:
     series: "Generated | Forecast | None" = None
     data: SeriesSet | None = None
     """The conversation's data from now on, if `series` joined it."""
+    promised: tuple[str, ...] = ()
+    """The references and words that the verdict promises, so that the sentence cannot end without them."""
 
 
 class Refusal(Exception):

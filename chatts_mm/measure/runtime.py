@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from chatts_mm.detection import routes as detection
 from chatts_mm.errors import InputError
 from chatts_mm.measure import quality, relations, shape, statistics, thresholds
 from chatts_mm.measure.conditions import with_whole_amounts
@@ -24,7 +25,7 @@ OPERATIONS: dict[str, Operation] = {
     **dict.fromkeys(("first", "last"), thresholds.crossing),
     **dict.fromkeys(("count", "share", "streak"), thresholds.frequency),
     **dict.fromkeys(shape.OPERATIONS, shape.shape),
-    "detect": shape.detect,
+    "detect": detection.route(),
     **dict.fromkeys(("correlate", "similar"), relations.correlate),
     **dict.fromkeys(("together", "cluster"), relations.together),
     "lag": relations.lag,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,10 @@ from chatts_mm.measure.periods.resolve import Period, Reference, resolve_period
 from chatts_mm.measure.result import Refusal
 from chatts_mm.measure.subject import Subject
 from chatts_mm.series import Floats, Series, SeriesSet
+
+if TYPE_CHECKING:
+    from chatts_mm.detection.report import Report
+    from chatts_mm.detection.rulebook import Rule
 
 Perceive = Callable[[Floats], Attributes]
 EDITED = " (edited)"
@@ -37,6 +42,11 @@ class Memory:
     makings: int = 0
     forecast: Call | None = None
     """The last forecast, with what it took over from those before."""
+    detection: "Report | None" = None
+    """The last search for anomalies, over all of the time."""
+    rules: "tuple[Rule, ...]" = ()
+    messages: tuple[str, ...] = ()
+    """The user's latest messages, which may hold rules that are asked for later."""
 
     def point_at(self, subject: Subject, index: int) -> None:
         """Make this the moment that "then" and "that day" refer to."""

@@ -121,11 +121,3 @@ def shape(request: Request) -> Result:
     rows = [{"name": s.name, "summary": r.fields["summary"]} for s, r in zip(subjects, results, strict=False)]
     notes = [f"These are the first {_MAX_SERIES} of {len(subjects)} series."] if len(subjects) > _MAX_SERIES else []
     return Result("several", rows=rows, evidence=[fact for result in results for fact in result.evidence], notes=notes)
-
-
-def detect(request: Request) -> Result:
-    """The events that are largest beside their own series' spread, across the series."""
-    views = [View(subject, request) for subject in request.subjects(request.series(everything=True))]
-    found = [(view, event) for view in views for event in view.events()]
-    found.sort(key=lambda pair: -pair[1].amplitude / pair[0].filled.std())
-    return event_result(request, found, "unusual event")

@@ -30,7 +30,10 @@ _CONTRADICTIONS = {
     "unlikely": "^Yes|probably be",
     "periodic": "^[Nn]o",
     "noisy": "^No|almost",
-    "none": "^Yes",
+    **dict.fromkeys(("found led", "found quoted", "found led quoted"), "^No"),
+    "ruled": "^No|none of",
+    "unruled": "^Yes|^Nothing|By your rules",
+    "none": "^Yes|I found [^n]",
     "smooth": "^Yes|noisy",
     "rose": "fell",
     "fell": "rose",
@@ -45,6 +48,8 @@ _CONTRADICTIONS = {
     "absent period": "empty",
 }
 """What a sentence may not say after each verdict."""
+_CLAIMS = {"$first": "moved first", "$quote": "document"}
+"""Where a verdict makes promises, what a sentence may say only if this is one of them."""
 
 
 def _among(text: str, options: Iterable[str], whole: bool) -> bool:
@@ -118,6 +123,12 @@ def opening_fits(text: str, source: str, question: str) -> bool:
     return not text.startswith("\n") and not FIELD.search(text) and _figures_fit(text, question)
 
 
+def _promises_kept(line: str, promised: tuple[str, ...], whole: bool) -> bool:
+    if promised and any(claim in line and field not in promised for field, claim in _CLAIMS.items()):
+        return False
+    return not whole or all(words in line for words in promised)
+
+
 def sentence_fits(text: str, result: Result, question: str) -> bool:
     """The line after a result: it refers only to fields that exist, and cannot contradict the verdict."""
     line, newline, after = text.partition("\n")
@@ -131,6 +142,8 @@ def sentence_fits(text: str, result: Result, question: str) -> bool:
         return False
     if newline and result.rows and result.verdict != "no" and "[" not in line:
         return False  # the findings must be shown
+    if not _promises_kept(line, result.promised, bool(newline)):
+        return False
     inside = False
     for match in re.finditer(r"[\[\]@]|\$[a-z]*", line):
         if match[0].startswith("$"):
