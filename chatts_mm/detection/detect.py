@@ -33,10 +33,11 @@ def detect(data: SeriesSet, extra: Floats | None = None) -> Detection:
         )
     salience, sightings, notes = _scan_all(data, timeline)
     factors = np.ones(timeline.length) if extra is None else _say(salience, np.asarray(extra, np.float64))
-    scores, groups = THRESHOLD * (1 - 1 / (1 + salience * factors)), gather(sightings)
+    groups = gather(sightings)
+    intervals = sorted((interval(group, timeline, factors) for group in groups), key=lambda one: -one.score)
+    scores = THRESHOLD * (1 - 1 / (1 + salience * factors))
     for points, own in map(marks, groups):
         scores[points] = np.maximum(scores[points], THRESHOLD + np.maximum(own * factors[points], 0.01))
-    intervals = sorted((interval(group, timeline, factors) for group in groups), key=lambda one: -one.score)
     if len(intervals) > MAX_INTERVALS:
         notes.append(f"These are the {MAX_INTERVALS} most serious of {len(intervals)} incidents. The scores mark all.")
     return Detection(scores, tuple(intervals[:MAX_INTERVALS]), timeline.times, (*timeline.notes, *notes))

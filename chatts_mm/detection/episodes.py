@@ -9,6 +9,7 @@ import numpy as np
 from chatts_mm.detection.robust import quantile
 from chatts_mm.detection.views import WINDOW, Residuals, View
 from chatts_mm.measure.conditions import runs
+from chatts_mm.measure.subject import Indices
 from chatts_mm.series import Floats
 
 WEAK = 0.7
@@ -107,7 +108,7 @@ def _best_box(window: Floats, centre: int, slack: int, rising: bool = False) -> 
     return start, end - 1
 
 
-def _around(edge: int, stride: int, length: int) -> np.ndarray:
+def _around(edge: int, stride: int, length: int) -> Indices:
     return np.unique(np.clip(edge + np.arange(-stride, stride + 1, stride // _EDGES + 1), 0, length))
 
 

@@ -12,6 +12,8 @@ from chatts_mm.detection.views import WINDOW, Residuals
 from chatts_mm.measure.subject import Indices
 from chatts_mm.series import Floats
 
+_FLAT = 3
+"""A plateau lies this many of its own deviations off, and all its points count."""
 _JUMP = 5
 """In deviations of the noise. A stuck value that was reached by such a jump is a drop or a surge."""
 
@@ -40,11 +42,20 @@ def nearby(length: int) -> int:
 
 def describe(readings: Readings, residuals: Residuals, episodes: list[Episode]) -> list[Finding]:
     """Weak episodes are kept apart from the others, so that they widen no incident, but for noise around one."""
-    ordinary = ordinary_peak(np.abs(residuals.values - residuals.long_run), residuals.floor) if episodes else 0
+    ordinary = _ordinary(residuals) if episodes else 0
     strong, weak = ([episode for episode in episodes if (episode.ratio > 1) == side] for side in (True, False))
     bursts = [one for one in weak if one.shape == "noise" and any(one.first <= s.first <= one.last for s in strong)]
     groups = _groups(strong + bursts, nearby(len(readings))) + _groups(weak, 1)
     return [_finding(readings, residuals, ordinary, group) for group in groups]
+
+
+def _ordinary(residuals: Residuals) -> float:
+    """How far off a point must lie to stand out on its own. A series that wanders gets more room."""
+    slow, fast = (
+        ordinary_peak(np.abs(residuals.values - level), residuals.floor)
+        for level in (residuals.long_run, residuals.level)
+    )
+    return 1.3 * slow * float(np.clip(slow / fast, 1, 3))
 
 
 def _groups(episodes: list[Episode], reach: int) -> list[list[Episode]]:
@@ -108,8 +119,9 @@ def _finding(readings: Readings, residuals: Residuals, ordinary: float, group: l
         expected = before + float(raw[step.last] - values[step.last])
         kind: Kind = "level shift up" if shift > 0 else "level shift down"
         found = replace(found, kind=kind, peak=int(readings.rows[step.last]), direction=int(np.sign(shift)))
-        return replace(found, value=expected + shift, expected=expected)
-    found = replace(found, marked=readings.rows[first : last + 1][np.abs(away) >= min(ordinary, abs(size))])
+        return replace(found, value=expected + shift, expected=expected, marked=readings.rows[[step.last]])
+    if abs(away.mean()) < _FLAT * away.std():
+        found = replace(found, marked=readings.rows[first : last + 1][np.abs(away) >= min(ordinary, abs(size))])
     both_ways = min(away.max(), -away.min()) > 0.3 * abs(size)
     if len(away) > 2 * BRIEF and abs(away.mean()) < away.std() and (both_ways or shapes.keys() == {"noise"}):
         return replace(found, kind="burst of noise", direction=0)

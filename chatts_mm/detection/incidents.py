@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chatts_mm.detection.findings import Finding, nearby
+from chatts_mm.detection.findings import Finding
 from chatts_mm.detection.result import THRESHOLD, Interval, Movement
 from chatts_mm.detection.scan import Scan
 from chatts_mm.detection.timeline import Timeline
@@ -26,7 +26,7 @@ class Sighting:
     earliest: int
     """The first point at which it may have begun: the one after the series' previous reading."""
     reach: int
-    """How many points of the axis count as near."""
+    """How many points of the axis later another series may follow."""
     points: Indices
     """Those that stand out. A gap with no rows has none."""
     salience: Floats
@@ -49,8 +49,22 @@ class Sighting:
             salience = np.interp(rows, readings.rows[start:end], scan.salience[start:end])
             salience[salience.argmax()] = strength
         earliest = min(first, int(places[readings.rows[start - 1]]) + 1) if start else 0
-        reach = round(nearby(len(readings)) * (places[-1] - places[0] + 1) / len(readings))
+        reach = round(np.clip(len(readings) // 25, 3, 24) * (places[-1] - places[0] + 1) / len(readings))
         return cls(movement, finding.ratio, earliest, reach, places[rows], salience, float(strength))
+
+
+def _belongs(sighting: Sighting, group: list[Sighting]) -> bool:
+    """A brief event long after the incident began is a matter of its own. So are two events in one series."""
+    new = sighting.movement
+    if new.onset - group[0].movement.onset > 3 * max(sighting.reach, new.end - new.onset):
+        return False
+    for one in group:
+        old = one.movement
+        if old.series != new.series and new.onset <= old.end + one.reach + 1:
+            return True
+        if (old.kind in _FAULTS or new.kind in _FAULTS) and new.onset <= old.end + 1:
+            return True
+    return False
 
 
 def gather(sightings: list[Sighting]) -> list[list[Sighting]]:
@@ -59,10 +73,9 @@ def gather(sightings: list[Sighting]) -> list[list[Sighting]]:
     active: list[list[Sighting]] = []
     ordered = sorted(sightings, key=lambda sighting: sighting.movement.onset)
     for sighting in (one for one in ordered if one.ratio > 1):
-        onset, length = sighting.movement.onset, sighting.movement.end - sighting.movement.onset
-        active = [group for group in active if any(onset <= one.movement.end + one.reach + 1 for one in group[::-1])]
-        # A brief event deep inside another series' long one is a matter of its own.
-        home = next((g for g in active if onset - g[-1].movement.onset <= 5 * max(sighting.reach, length)), None)
+        onset = sighting.movement.onset
+        active = [group for group in active if any(onset <= one.movement.end + one.reach + 1 for one in group)]
+        home = next((group for group in active if _belongs(sighting, group)), None)
         if home is None:
             groups.append(home := [])
             active.append(home)
@@ -71,7 +84,7 @@ def gather(sightings: list[Sighting]) -> list[list[Sighting]]:
     for sighting in (one for one in ordered if one.ratio <= 1 and groups):
         nearest = int(np.abs(onsets - sighting.movement.onset).argmin())
         named = any(one.movement.series == sighting.movement.series for one in groups[nearest])
-        if not named and abs(onsets[nearest] - sighting.movement.onset) <= sighting.reach:
+        if not named and abs(onsets[nearest] - sighting.movement.onset) <= sighting.reach / 2:
             groups[nearest].append(sighting)
     return groups
 

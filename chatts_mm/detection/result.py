@@ -84,7 +84,7 @@ class Interval:
 @dataclass(frozen=True, eq=False)
 class Detection:
     scores: Floats
-    """(length,), higher is more anomalous. The points of an incident that stand out lie above `threshold`, and no others."""
+    """(length,), higher is more anomalous. Above `threshold` lie just the points that stand out in an incident."""
     intervals: tuple[Interval, ...]
     """The most serious first."""
     times: pd.DatetimeIndex | None = None

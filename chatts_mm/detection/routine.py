@@ -1,33 +1,45 @@
 """Events that come round regularly but not on the dot, such as a nightly job whose start varies."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from chatts_mm.detection.periods import MIN_CYCLES
 from chatts_mm.detection.readings import Calendar
 from chatts_mm.detection.robust import quantile, running_median
-from chatts_mm.detection.seasons import usual
+from chatts_mm.detection.seasons import other_cycles, vote
 from chatts_mm.measure.conditions import runs
+from chatts_mm.measure.subject import Indices
 from chatts_mm.series import Floats
 
 _PHASES, _REACH = 96, 2
-"""A cycle is cut into so many phases at most, and an event may be so many of them early or late."""
+"""The shortest cycle is cut into so many phases at most, and an event may be so many of them early or late."""
 _MIN_PERIOD, _MIN_REPEATS = 12, 4
+_VOTES = 5
 _SHARP = 7
 """In deviations of the noise."""
 _LEEWAY = 1.3
 """How much larger than usual a routine event may be."""
 
 
-def habit(strength: Floats, calendar: Calendar, period: float) -> Floats:
-    """How high the other cycles usually reach at about the same phase; NaN where there are too few."""
-    columns = int(min(_PHASES, period))
-    cells = ((calendar.slots - calendar.slots[0]) * (columns / period) + 1e-6).astype(int)
-    starts = np.flatnonzero(np.diff(cells, prepend=-1))
-    peaks = np.full((cells[-1] // columns + 1) * columns, -np.inf)
-    peaks[cells[starts]] = np.maximum.reduceat(strength, starts)
-    table = np.where(np.isinf(peaks), np.nan, maximum_filter1d(peaks, 2 * _REACH + 1)).reshape(-1, columns)
-    return np.asarray(np.where(np.isfinite(table).sum(0) >= 3, usual(table, 5), np.nan).ravel()[cells])
+class Habit:
+    """For some points: how high a quantity usually reaches in the other cycles, at about the same phase."""
+
+    def __init__(self, calendar: Calendar, period: float, shortest: float, points: Indices) -> None:
+        self.columns = int(min(_PHASES * period / shortest, period))
+        cells = ((calendar.slots - calendar.slots[0]) * (self.columns / period) + 1e-6).astype(int)
+        self.starts = np.flatnonzero(np.diff(cells, prepend=-1))
+        self.filled, self.cycles = cells[self.starts], int(cells[-1]) // self.columns + 1
+        self.own = cells[points]
+        cycle, phase = np.divmod(self.own, self.columns)
+        self.others = other_cycles(cycle, self.cycles, _VOTES) * self.columns + phase[:, None]
+
+    def __call__(self, quantity: Floats) -> Floats:
+        """NaN where fewer than two other cycles have a value."""
+        peaks = np.full(self.cycles * self.columns, -np.inf)
+        peaks[self.filled] = np.maximum.reduceat(quantity, self.starts)
+        peaks = np.where(np.isinf(peaks), np.nan, maximum_filter1d(peaks, 2 * _REACH + 1))
+        ballots = peaks[self.others]
+        return np.where(np.isfinite(ballots).sum(1) > 1, vote(ballots, peaks[self.own]), np.nan)
 
 
 def routine_periods(values: Floats, calendar: Calendar, seasons: list[float]) -> list[float]:
@@ -53,21 +65,23 @@ def with_leeway(values: Floats, wave: Floats, calendar: Calendar, periods: list[
         return wave
     swing = values - running_median(values - wave, 25)
     bends = np.pad(np.abs(np.diff(values, 2)), 1, mode="edge")
-    if bends.max() <= (least := _SHARP * quantile(bends, 0.68) / 2):
-        return wave
+    least = _SHARP * quantile(bends, 0.68) / 2
+    reach = int(_REACH * max(1, periods[0] / _PHASES))
+    lowest, highest = (extreme(swing, 2 * reach + 1) for extreme in (minimum_filter1d, maximum_filter1d))
+    wave, restlessness = wave.copy(), running_median(bends, 9)
     for period in periods:
-        bend = habit(bends, calendar, period)
+        off = np.flatnonzero(np.abs(swing - wave) > least / 2)
+        habit = Habit(calendar, period, periods[0], off)
+        bend = habit(bends)
         if not (bend > least).any():
             continue
-        noise = habit(running_median(bends, 9), calendar, period)
-        low, high = -habit(-swing, calendar, period), habit(swing, calendar, period)
-        sharp = maximum_filter1d((bend > least) & (bend > 4 * noise) & (bend > 0.8 * (high - low)), 3)
-        sharp &= np.isfinite(high - low)
-        margin, window = (_LEEWAY - 1) * (high - low), 2 * int(_REACH * max(1, period / _PHASES)) + 1
-        followed = np.clip(swing, low - margin * (-low > high), high + margin * (high >= -low))
-        lowest, highest = (
-            sign * maximum_filter1d(sign * swing, window, mode="constant", cval=np.inf) for sign in (-1, 1)
-        )
-        absent = wave - np.clip(wave, lowest, highest)
-        wave = np.where(sharp, np.where(np.abs(absent) > (high - low) / 2, wave, followed), wave)
+        low, high = -habit(-swing), habit(swing)
+        span = high - low
+        sharp = (bend > least) & (bend > 3.5 * habit(restlessness)) & (bend > 0.7 * span)
+        margin = (_LEEWAY - 1) * span
+        followed = np.clip(swing[off], low - margin * (-low > high), high + margin * (high >= -low))
+        came = np.abs(wave[off] - np.clip(wave[off], lowest[off], highest[off])) <= span / 2
+        came |= (off < reach) | (off >= len(swing) - reach)
+        helps = sharp & came & (np.abs(swing[off] - followed) < np.abs(swing[off] - wave[off]))
+        wave[off[helps]] = followed[helps]
     return wave

@@ -1,21 +1,22 @@
 """Everything that is done to one series."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from chatts_mm.detection import faults
-from chatts_mm.detection.episodes import WEAK, find_episodes
+from chatts_mm.detection.episodes import WEAK, Episode, find_episodes
 from chatts_mm.detection.findings import Finding, describe
 from chatts_mm.detection.readings import Readings
 from chatts_mm.detection.robust import quantile, thinned
+from chatts_mm.detection.routine import Habit, routine_periods, with_leeway
 from chatts_mm.detection.salience import salience
-from chatts_mm.detection.seasons import Season, find_seasons
-from chatts_mm.detection.routine import habit, routine_periods, with_leeway
+from chatts_mm.detection.seasons import find_seasons
 from chatts_mm.detection.views import Residuals, View, point_views, wide_views
 from chatts_mm.series import Floats
 
 MIN_POINTS = 8
+_EXTREME = 1e100
 _MIN_CHANGES = 8
 
 
@@ -25,15 +26,27 @@ class Scan:
     salience: Floats
     """For each reading: about 1 at the highest point of an ordinary stretch."""
     findings: list[Finding]
-    seasons: list[Season]
 
 
 def scan(readings: Readings, risk: float) -> Scan:
     """`risk` is the chance of a false alarm that each view may take."""
+    # Squares of very large or small values would not fit in a float.
+    largest = float(np.abs(readings.values).max())
+    unit = largest if largest and not 1 / _EXTREME < largest < _EXTREME else 1.0
+    scores, found = _search(readings if unit == 1 else replace(readings, values=readings.values / unit), risk)
+    found = [
+        replace(one, value=one.value and one.value * unit, expected=one.expected and one.expected * unit)
+        for one in found
+    ]
+    return Scan(
+        readings, scores, found + faults.gaps(readings) + (faults.counter_faults(readings) if readings.counter else [])
+    )
+
+
+def _search(readings: Readings, risk: float) -> tuple[Floats, list[Finding]]:
     values = readings.values
-    found = faults.gaps(readings) + (faults.counter_faults(readings) if readings.counter else [])
     if values.min() == values.max():
-        return Scan(readings, np.zeros(len(values)), found, [])
+        return np.zeros(len(values)), []
     seasons, wave = find_seasons(values, readings.calendar)
     periods = routine_periods(values, readings.calendar, [season.period for season in seasons])
     wave = with_leeway(values, wave, readings.calendar, periods)
@@ -43,9 +56,9 @@ def scan(readings: Readings, risk: float) -> Scan:
     ratios = [view.limits.ratios(view.statistic) for view in views]
     damping = _damping(readings, periods, views, ratios)
     ratios = [ratio / damping[view.centres] for view, ratio in zip(views, ratios, strict=True)]
-    episodes = find_episodes(residuals, despiked, views, ratios) + faults.stuck(readings)
-    found += describe(readings, residuals, episodes)
-    return Scan(readings, salience(values, residuals), found, seasons)
+    episodes = find_episodes(residuals, despiked, views, ratios)
+    episodes = [episode for episode in episodes if not _drifted(episode, readings, despiked)]
+    return salience(values, residuals), describe(readings, residuals, episodes + faults.stuck(readings))
 
 
 def _floor(values: Floats, wave: Floats) -> float:
@@ -60,12 +73,24 @@ def _floor(values: Floats, wave: Floats) -> float:
     return max(step * max(0.75 * still**0.5, 0.02), 0.003 * float(np.ptp(wave)), 4 * float(np.spacing(largest)))
 
 
+def _drifted(episode: Episode, readings: Readings, values: Floats) -> bool:
+    """Whether a step lies across a gap in which the series often moves as far."""
+    rows = readings.rows[max(0, episode.first - 2) : episode.last + 3]
+    hole = min(round(np.diff(readings.clock.seconds[rows]).max() / readings.step), len(values) // 8)
+    return (
+        episode.shape == "step"
+        and hole > 1
+        and abs(episode.size) < 2 * quantile(np.abs(values[hole:] - values[:-hole]), 0.8)
+    )
+
+
 def _damping(readings: Readings, periods: list[float], views: list[View], ratios: list[Floats]) -> Floats:
     """Above 1 where other cycles also stand out, as in an hour that is always restless."""
     strength = np.zeros(len(readings))
     for view, ratio in zip(views, ratios, strict=True):
         strength[view.centres] = np.maximum(strength[view.centres], ratio)
-    usual = np.zeros(len(readings))
-    for period in periods if (strength > WEAK).any() else ():
-        usual = np.fmax(usual, habit(strength, readings.calendar, period))
-    return np.where(usual > WEAK, 2 * usual, 1.0)
+    damping, high = np.ones(len(readings)), np.flatnonzero(strength > WEAK)
+    for period in periods if len(high) else ():
+        usual = Habit(readings.calendar, period, periods[0], high)(strength)
+        damping[high] = np.maximum(damping[high], np.where(usual > WEAK, 2 * usual, 1))
+    return damping

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import map_coordinates
+from scipy.ndimage import map_coordinates, uniform_filter1d
 
 from chatts_mm.detection.periods import MIN_CYCLES, likely_periods
 from chatts_mm.detection.readings import Calendar
 from chatts_mm.detection.robust import middle, quantile, running_median
 from chatts_mm.encoders.normalise import bridge_gaps
-from chatts_mm.series import Floats
+from chatts_mm.measure.subject import Indices
+from chatts_mm.series import Floats, Mask
 
 _VOTES = 10
 """How many other cycles say what is usual."""
@@ -42,7 +43,9 @@ class Season:
         table = np.where(near, self._between(grid, slots, values), np.nan)
         waves = self._week(table, cycles % 7 >= 5) if self.weekends else self._waves(table)[0]
         known = np.isfinite(waves)
-        return self._between(slots, grid[known], waves[known]) if known.any() else np.zeros(len(values))
+        if not known.any():
+            return np.zeros(len(values))
+        return _without_noise(self._between(slots, grid[known], waves[known]), values, self.period)
 
     def _between(self, wanted: Floats, places: Floats, values: Floats) -> Floats:
         """Interpolation. Straight lines would flatten a short cycle that is out of step with the slots."""
@@ -61,12 +64,12 @@ class Season:
         places = (np.arange(table.size) + 0.5) / table.shape[1] + 0.5
         swing = table - np.interp(places, np.arange(len(ends)), ends).reshape(table.shape)
         if not self.proportional:
-            return usual(swing, _VOTES), levels
+            return _usual(swing), levels
         ends[1:-1] = np.median([ends[:-2], levels, ends[2:]], axis=0)
         gain = np.interp(places, np.arange(len(ends)), np.maximum(ends, 0.1 * np.abs(levels).mean())) + 1e-300
-        return usual(swing / gain.reshape(table.shape), _VOTES) * gain.reshape(table.shape), levels
+        return _usual(swing / gain.reshape(table.shape)) * gain.reshape(table.shape), levels
 
-    def _week(self, table: Floats, weekend: np.ndarray) -> Floats:
+    def _week(self, table: Floats, weekend: Mask) -> Floats:
         waves, seen = np.full(table.shape, np.nan), np.isfinite(table).any(1)
         work, rest = np.flatnonzero(~weekend & seen), np.flatnonzero(weekend & seen)
         if len(work) < 2 or not len(rest):
@@ -84,24 +87,39 @@ class Season:
             waves[rest] = np.where(np.isfinite(above).sum(0) > 1, votes, fitted)
         else:
             waves[rest], levels = self._waves(above)
-            waves[rest] += usual(levels[:, None], _VOTES)
+            waves[rest] += _usual(levels[:, None])
         return waves
 
 
-def usual(table: Floats, votes: int) -> Floats:
-    """For each cell of (cycles, columns), the median of that column in the nearest other cycles.
+def _without_noise(wave: Floats, values: Floats, period: float) -> Floats:
+    """The wave smoothed, as widely as its fine detail is only the other cycles' noise."""
+    for width in (25, 9, 3):
+        if 12 * width <= period:
+            smooth = uniform_filter1d(wave, width)
+            detail, actual = wave - smooth, values - uniform_filter1d(values, width)
+            if detail @ np.clip(actual, 2 * detail.min(), 2 * detail.max()) < 0.3 * (detail @ detail):
+                return np.asarray(smooth)
+    return wave
 
-    Two others cannot outvote an incident in one of them, so then the cell itself votes too.
-    """
-    votes = min(votes, len(table) - 1)
-    own = np.arange(len(table))[:, None]
-    others = np.clip(own - votes // 2, 0, len(table) - votes - 1) + np.arange(votes)
-    others += others >= own
-    ballots = np.moveaxis(table[others], 1, 2)
-    found = middle(ballots) if votes else table.copy()
+
+def other_cycles(cycles: Indices, count: int, votes: int) -> Indices:
+    """(cycles, votes): the nearest others among `count` cycles."""
+    votes, own = min(votes, count - 1), cycles[:, None]
+    others = np.clip(own - votes // 2, 0, count - votes - 1) + np.arange(votes)
+    return np.asarray(others + (others >= own))
+
+
+def vote(ballots: Floats, own: Floats) -> Floats:
+    """The median along the last axis. Two others cannot outvote an incident in one of them, so then `own` votes too."""
+    found = middle(ballots) if ballots.shape[-1] else own.copy()
     few = np.isfinite(ballots).sum(-1) < 3
-    found[few] = middle(np.column_stack((ballots[few], table[few])))
+    found[few] = middle(np.column_stack((ballots[few], own[few])))
     return found
+
+
+def _usual(table: Floats) -> Floats:
+    """For each cell of (cycles, columns), the median of that column in the nearest other cycles."""
+    return vote(np.moveaxis(table[other_cycles(np.arange(len(table)), len(table), _VOTES)], 1, 2), table)
 
 
 def find_seasons(values: Floats, calendar: Calendar) -> tuple[list[Season], Floats]:

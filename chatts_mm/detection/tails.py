@@ -13,7 +13,7 @@ _BODY = 0.125
 """The share on each side beyond the point at which the body's width is read."""
 _CLEAR = 1.9
 """An incident stands this many times higher than the second highest ordinary peak."""
-_HEAVIEST = 3.0
+_HEAVIEST = 2.3
 """No tail is taken to be much heavier than Student's with 3 degrees of freedom, whose peaks grow as a cube root."""
 _APART = 4.0
 """However heavy the tail, this many times the fourth highest peak is too far."""

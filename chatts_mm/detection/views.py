@@ -16,8 +16,7 @@ _LONG_RUN = 2000
 _OVERLAP = 4
 """A wide view's window is this many of its strides."""
 _MIN_WINDOWS = 8
-_MIN_SHIFT = 1.0
-"""In deviations of the noise. In a long series a smaller shift can be certain, and still not matter."""
+_SEASON_SHARE = 0.05
 _MIN_BURST = 2.5
 """Times the usual noise."""
 
@@ -54,6 +53,8 @@ class Residuals:
     """The size of the noise at each point, as a factor on its usual size."""
     floor: float
     """The least deviation that the values can show, given their rounding."""
+    swing: float
+    """The height of the season."""
 
     @classmethod
     def of(cls, values: Floats, wave: Floats, floor: float) -> "Residuals":
@@ -62,12 +63,25 @@ class Residuals:
         level = running_median(padded, 2 * reach + 1)[reach:-reach]
         near = neighbours_median(padded[reach - 2 : len(padded) - reach + 2], 1)
         long_run = running_median(rest, int(np.clip(len(rest) // 6, WINDOW, _LONG_RUN)))
-        return cls(rest, level, long_run, near, _spread(np.abs(rest - near), long_run + wave), floor)
+        return cls(
+            rest,
+            level,
+            long_run,
+            near,
+            _spread(np.abs(rest - near), long_run + wave),
+            floor,
+            quantile(wave, 0.95) - quantile(wave, 0.05),
+        )
 
     @cached_property
     def noise(self) -> float:
         """The deviation from one point to the next, at a spread of 1."""
         return max(quantile(np.abs(self.values - self.near) / self.spread, 0.75) / 1.3, self.floor)
+
+    @property
+    def least_shift(self) -> float:
+        """In a long series a smaller shift can be certain, and still not matter."""
+        return max(self.noise, _SEASON_SHARE * self.swing)
 
     def despiked(self) -> Floats:
         """With single outliers cut down, so that they do not pass for something wider."""
@@ -105,6 +119,9 @@ def point_views(residuals: Residuals, risk: float) -> list[View]:
     values, level = residuals.values, residuals.level
     # Near either end the level rests on a guess at the slope, which errs as much as the slope varies.
     wander = quantile(np.abs(level[4:] - level[:-4]), 0.75) / 4 + np.abs(np.gradient(level)) / 2
+    for end in (slice(None, WINDOW // 2), slice(None, -WINDOW // 2, -1)):
+        steps = np.diff(values[end][1:6])
+        wander[end] += 2 * max(steps.min(), -steps.max(), 0)
     inside = np.minimum(np.arange(len(values)), np.arange(len(values))[::-1])
     # Beside a level shift, the neighbours disagree with each other.
     disagreement = np.pad(np.abs(values[4:] - values[:-4]) / 2, 2)
@@ -132,10 +149,10 @@ def wide_views(residuals: Residuals, despiked: Floats, risk: float) -> Iterator[
         count = blocks.shape[1] - _OVERLAP + 1
         means, spread, rough = sum(blocks[:, k : k + count] for k in range(_OVERLAP)) / np.float64(_OVERLAP)
         first, floor = length - blocks.shape[1] * stride + width // 2, noise / np.sqrt(width)
-        yield _steps(means, spread, width, first, stride, risk, floor, noise)
+        yield _steps(means, spread, width, first, stride, risk, floor, residuals.least_shift)
         inner = slice(2 * _OVERLAP, -2 * _OVERLAP)
         bumps = (means[inner] - neighbours_median(means, _OVERLAP)) / spread[inner]
-        found = _at_least(limits(bumps, _OVERLAP, risk, floor), _MIN_SHIFT * noise)
+        found = _at_least(limits(bumps, _OVERLAP, risk, floor), residuals.least_shift)
         yield View("bump", width, first + 2 * width, stride, bumps, found)
         if width > _OVERLAP:
             louder = rough / np.maximum(running_median(rough, 15 * _OVERLAP), quantile(rough, 0.5))
@@ -148,7 +165,7 @@ def wide_views(residuals: Residuals, despiked: Floats, risk: float) -> Iterator[
 
 def _jumps(residuals: Residuals, risk: float) -> View:
     """From one point to the next, as far as the points around them bear it out. This suits a random walk."""
-    view = _steps(residuals.values, residuals.spread, 1, 0, 1, risk, residuals.floor, residuals.noise)
+    view = _steps(residuals.values, residuals.spread, 1, 0, 1, risk, residuals.floor, residuals.least_shift)
     medians = np.pad(running_median(residuals.values, 3), 1, mode="edge")
     lasting = 1.3 * (medians[3:] - medians[:-3]) / residuals.spread[1:]
     statistic = np.clip(view.statistic, np.minimum(lasting, 0), np.maximum(lasting, 0))
@@ -157,15 +174,17 @@ def _jumps(residuals: Residuals, risk: float) -> View:
 
 
 def _steps(
-    means: Floats, spread: Floats, width: int, first: int, stride: int, risk: float, floor: float, noise: float
+    means: Floats, spread: Floats, width: int, first: int, stride: int, risk: float, floor: float, least: float
 ) -> View:
     """Each window against the one before, less the drift that the windows around them share."""
     lag = width // stride
     rises = means[lag:] - means[:-lag]
     drift = running_median(rises, max(9 * lag, WINDOW))
     allowance = np.abs(drift) / 2
+    for end in (slice(None, 3 * lag), slice(-3 * lag, None)):
+        allowance[end] *= 2
     statistic = (rises - drift) / np.maximum(spread[lag:], spread[:-lag])
-    found = _at_least(limits(statistic, lag, risk, floor * np.sqrt(2)), _MIN_SHIFT * noise)
+    found = _at_least(limits(statistic, lag, risk, floor * np.sqrt(2)), least)
     return View("step", width, first + (width + 1) // 2, stride, _beyond(statistic, allowance), found)
 
 

@@ -117,7 +117,7 @@ class Witness:
         if not (window := self._window(places, incident)):
             return []
         direction, before, during = _change(readings.values, window)
-        level = telling.estimate(during, before, self.subject.unit) + " a step" * readings.counter
+        level = telling.estimate(during, before if direction else 0, self.subject.unit) + " a step" * readings.counter
         first, last = int(readings.rows[window[0]]), int(readings.rows[window[-1]])
         if not direction:
             return [Conduct(("steady",), first, last, f"{self.name} was as usual at about {level}")]

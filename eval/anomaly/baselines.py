@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from chatts_mm.series import Floats
+from chatts_mm.series import Floats, Mask
 
 WINDOW = 25
 
@@ -26,7 +26,12 @@ def z_score(values: Floats) -> Floats:
 
 
 def random_scores(values: Floats) -> Floats:
-    return np.random.default_rng(len(values)).random(len(values))
+    return np.random.default_rng(len(values)).standard_normal(len(values)) ** 2
+
+
+def flagged(scores: Floats, train: int | None = None) -> Mask:
+    """The three-sigma rule, which needs no labels: scores are squares, so those above 9 times the mean."""
+    return np.asarray(scores > 9 * scores[:train].mean())
 
 
 BASELINES: dict[str, Callable[[Floats], Floats]] = {

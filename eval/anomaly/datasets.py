@@ -82,14 +82,14 @@ def load_sets(folder: Path, limit: int | None = None) -> list[TextSet]:
     return [load_set(folder, name) for name in SETS[:limit]]
 
 
-def load_nab(folder: Path, limit: int | None = None) -> list[NabSeries]:
+def load_nab(folder: Path) -> list[NabSeries]:
     """`folder` is a checkout of numenta/NAB. Labelled files that it lacks are left out."""
     windows = read_records(folder / "labels" / "combined_windows.json")
     names = [name for name in sorted(windows) if (folder / "data" / name).is_file()]
     if not names:
         raise InputError(f"{folder / 'data'} holds none of the labelled series. Use a checkout of numenta/NAB.")
     found = []
-    for name in names[:limit]:
+    for name in names:
         table = _table(folder / "data" / name, ["timestamp", "value"]).sort_values("timestamp", kind="stable")
         times, labels = pd.DatetimeIndex(table["timestamp"]), np.zeros(len(table), bool)
         for first, last in windows[name]:

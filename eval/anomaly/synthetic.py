@@ -80,7 +80,7 @@ _KINDS: dict[str, Callable[[_Draw], tuple[Floats | float, Floats]]] = {
     "sine": lambda d: (d.wave(), d.normal()),
     "sine on a trend": lambda d: (d.wave() + d.steps * d.rng.normal(0, 0.05), d.correlated(0.4)),
     "two sines": lambda d: (d.wave() + d.wave(), d.normal()),
-    "square wave": lambda d: (d.size(5, 30) * (d.steps / round(d.period()) % 1 < 0.4), d.normal()),
+    "square wave": lambda d: (d.size(5, 30) * ((d.steps + 0.25) / round(d.period()) % 1 < 0.4), d.normal()),
     "sawtooth": lambda d: (d.size(5, 30) * (d.steps / d.period() % 1), d.normal()),
     "daily": lambda d: (20 + d.size(5, 60) * d.daily(), d.normal()),
     "daily and weekly": lambda d: (20 + d.size(5, 60) * d.working(), d.correlated(0.3)),
