@@ -15,7 +15,7 @@ from chatts_mm.detection.result import Detection
 from chatts_mm.detection.scan import MIN_POINTS
 from chatts_mm.detection.timeline import Timeline
 from chatts_mm.documents import Documents, read_documents
-from chatts_mm.encoders.text import Embed, SentenceEncoder
+from chatts_mm.encoders.text import DEFAULT_MODEL, Embed, SentenceEncoder
 from chatts_mm.errors import InputError
 from chatts_mm.reading.read import read_series
 from chatts_mm.series import Floats, Series, SeriesSet
@@ -92,6 +92,8 @@ def _mindts_scores(
     from chatts_mm.detection import mindts
 
     model = None if saved is None else mindts.MindTS.load(saved)
+    if model and embed and model.config.text_model == DEFAULT_MODEL:
+        model.embed = embed
     if _most_values(data) < mindts.MIN_POINTS and save is None:
         return None
     model = model or mindts.MindTS.fit(data, documents, seed, embed=embed)

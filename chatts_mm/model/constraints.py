@@ -30,9 +30,8 @@ _CONTRADICTIONS = {
     "unlikely": "^Yes|probably be",
     "periodic": "^[Nn]o",
     "noisy": "^No|almost",
-    **dict.fromkeys(("found led", "found quoted", "found led quoted"), "^No"),
-    "ruled": "^No|none of",
-    "unruled": "^Yes|^Nothing|By your rules",
+    **dict.fromkeys(("found led", "found quoted", "found led quoted", "ruled"), "^No"),
+    "unruled": "^Yes|^Nothing",
     "none": "^Yes|I found [^n]",
     "smooth": "^Yes|noisy",
     "rose": "fell",
@@ -48,7 +47,7 @@ _CONTRADICTIONS = {
     "absent period": "empty",
 }
 """What a sentence may not say after each verdict."""
-_CLAIMS = {"$first": "moved first", "$quote": "document"}
+_CLAIMS = {"$first": "moved first", "$quote": "document", "$rule": "By your", "none of your rules": "none of"}
 """Where a verdict makes promises, what a sentence may say only if this is one of them."""
 
 
@@ -124,7 +123,7 @@ def opening_fits(text: str, source: str, question: str) -> bool:
 
 
 def _promises_kept(line: str, promised: tuple[str, ...], whole: bool) -> bool:
-    if promised and any(claim in line and field not in promised for field, claim in _CLAIMS.items()):
+    if promised and any(claim in line and promise not in promised for promise, claim in _CLAIMS.items()):
         return False
     return not whole or all(words in line for words in promised)
 
