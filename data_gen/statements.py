@@ -6,6 +6,7 @@ from functools import cache
 from chatts_mm.data_gen.future_phrases import length_phrase, like_phrase, when_phrase
 from chatts_mm.data_gen.orders import Order, orders
 from chatts_mm.dice import Dice
+from chatts_mm.forecasting.mentions import POINTER
 from chatts_mm.generation.catalogue import metrics
 from chatts_mm.measure.grammar import ALL, Call
 from chatts_mm.measure.vocabulary import EFFECTS
@@ -72,8 +73,8 @@ def reworded(dice: Dice, order: Order) -> Order:
     """With other times, multiples, direction and names."""
     keys = [key for key, _ in order.call.clauses]
     for i, (key, words) in enumerate(order.call.clauses):
-        if key == "at" and dice.chance(0.6):
-            whole = _ADVERBIAL.match(words) and "at" not in keys[max(0, i - 1) : i] + keys[i + 1 : i + 2]
+        if key == "at" and not POINTER.fullmatch(words) and dice.chance(0.6):
+            whole = _ADVERBIAL.match(words) and not {"at", "lasting"} & {*keys[max(0, i - 1) : i], *keys[i + 1 : i + 2]}
             fresh = when_phrase(dice) if whole and "reach" not in keys else like_phrase(dice, words)
             order = swapped(order, words, words[0] + fresh[1:] if fresh[0] == words[0].lower() else fresh)
         elif key == "horizon" and dice.chance(0.4):

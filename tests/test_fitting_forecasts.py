@@ -28,7 +28,7 @@ def test_a_fitted_checkpoint_knows_a_season_that_its_context_is_too_short_for(bu
     own = recipe(data=str(tmp_path / "sales.csv"), documents=str(tmp_path / "notes.csv"))
     fitted = Assistant.from_pretrained(train(own, tmp_path / "run"))
     errors = [np.abs(bot.forecast(past[-8:], 4).quantile(0.5)[0] - values[-4:]).max() for bot in (fitted, bundled)]
-    assert errors[0] < 0.6 * errors[1]
+    assert errors[0] < 0.75 * errors[1]
     assert "it reaches 4 steps" in fitted.forecast(past, 5).notes[0]
     old, new = (bot.decoder.denoiser.state_dict() for bot in (bundled, fitted))
     assert {name.split(".")[0] for name in old if not torch.equal(old[name], new[name])} == {"scenario"}

@@ -12,6 +12,7 @@ from chatts_mm import Assistant, InputError, read_series
 from chatts_mm.app.cli import app
 from chatts_mm.forecasting.agents import LocalAgents
 from chatts_mm.forecasting.cache import Cache
+from chatts_mm.forecasting.effects import timed
 from chatts_mm.forecasting.guidance import Guidance, Lean
 from chatts_mm.forecasting.history import history_of
 from chatts_mm.forecasting.paths import persistence
@@ -322,3 +323,25 @@ def test_the_command_writes_quantiles_a_chart_and_a_guidance_that_it_takes_back(
     assert pd.read_csv(io.StringIO(run("--paths", "--count", "5").stdout)).shape == (7, 7)
     with pytest.raises(InputError, match="would replace"):
         run("-o", "in.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "copied", "times"),
+    [
+        ("Sales double from Friday to Sunday.", "|scale double|at from Friday", ["from Friday to Sunday"]),
+        (
+            "The fair is on 21 and 22 March, so 80% more on both days.",
+            "|up 80%|at on both days",
+            ["on 21 and 22 March"],
+        ),
+        ("It opens on 15 March; 30% less from then on.", "|down 30%|at from then on", ["on 15 March", "permanently"]),
+        ("It opens on 15 March and we lose 30%.", "|down 30%|at on 15 March|lasting", ["on 15 March", "permanently"]),
+        ("During the fair (March 21-23) it is 75% up.", "|up 75%|at During the fair", ["March 21-23"]),
+        ("As agreed on 3 March, it goes up 40.", "|up 40", []),
+        ("Up 40 on Friday and shut on Monday.", "|up 40|at on Friday|stop|at on Monday", ["on Friday", "on Monday"]),
+        ("Down 30% in half term.", "|down 30%|at in half term", ["in half term"]),
+    ],
+)
+def test_copied_times_are_squared_with_the_text(sales, text, copied, times):
+    call = timed(parse_call(f"forecast{copied}"), text, history_of(read_series(sales)).future(14))
+    assert [words for key, words in call.clauses if key == "at"] == times

@@ -6,7 +6,8 @@ from functools import cached_property
 from chatts_mm.diffusion.conditions import HISTORY
 from chatts_mm.forecasting.cache import Cache
 from chatts_mm.forecasting.case import Bags, Case, Document, passages
-from chatts_mm.forecasting.effects import Placing, Reading
+from chatts_mm.forecasting.effects import Placing, Reading, timed
+from chatts_mm.forecasting.future.when import Future
 from chatts_mm.forecasting.guidance import MAX_ANCHORS, Anchor, Finding, Guidance, Lean
 from chatts_mm.forecasting.leaning import Change, sentence_for
 from chatts_mm.measure.grammar import Call, parse_call
@@ -29,13 +30,14 @@ class LocalAgents:
             return Guidance()
         placing = Placing(case.history, case.history.future(case.horizon), case.names)
         evidence, plans = self.evidence(case.bags)
-        calls = [case.restated] if case.restated else self._restate(passages(case.scenario, _SCENARIO_PASSAGE))
+        parts = [Document(text, None) for text in passages(case.scenario, _SCENARIO_PASSAGE)]
+        calls = [case.restated] if case.restated else self._restate(parts, placing.future)
         stated = [placing.read(call) for call in calls]
         planned = [
             _quoting(
                 placing.read_plan(call, plan.time, any(plan.time == one.time for one in case.bags.get(0, ()))), plan
             )
-            for plan, call in zip(plans, self._restate([plan.text for plan in plans]), strict=True)
+            for plan, call in zip(plans, self._restate(plans, placing.future), strict=True)
         ]
         anchors = [anchor for reading in stated for anchor in reading.anchors]
         leans = [lean for reading in stated for lean in reading.leans]
@@ -78,11 +80,12 @@ class LocalAgents:
         plans.sort(key=lambda plan: (plan[0], plan[1].time or 0), reverse=True)
         return tuple(findings), [part for _, part in plans[:_MAX_PLANS]]
 
-    def _restate(self, texts: Sequence[str]) -> list[Call]:
+    def _restate(self, texts: Sequence[Document], future: Future) -> list[Call]:
         def make(some: list[str]) -> list[str]:
             return [str(self.reader.restate("forecast", text)) for text in some]
 
-        return [parse_call(call) for call in self.cache.fetch(f"scenario {self._model}", texts, make)]
+        calls = self.cache.fetch(f"scenario {self._model}", [one.text for one in texts], make)
+        return [timed(parse_call(call), text, future, said) for call, (text, said) in zip(calls, texts, strict=True)]
 
     @cached_property
     def _model(self) -> str:

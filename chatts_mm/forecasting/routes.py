@@ -7,7 +7,7 @@ import numpy as np
 
 from chatts_mm.documents import Documents
 from chatts_mm.forecasting import crossing
-from chatts_mm.forecasting.effects import MODIFIERS, effects_of
+from chatts_mm.forecasting.effects import MODIFIERS, effects_of, timed
 from chatts_mm.forecasting.forecast import Forecast
 from chatts_mm.forecasting.forecaster import Drawing, Forecaster, Texts
 from chatts_mm.forecasting.future.when import horizon_of, steps_of
@@ -92,10 +92,14 @@ def _summary(forecast: Forecast, variable: int, asked: str, first: int) -> tuple
 
 def route(forecaster: Forecaster, documents: Documents | None, seed: int) -> Callable[[Request], Result]:
     def forecast(request: Request) -> Result:
-        call = continuing(request.call, request.memory.forecast)
-        clauses, named = dict(call.clauses), [words for key, words in call.clauses if key == "on"]
-        chosen = replace(request, call=replace(call, series=(*call.series, *named))).series()
+        named = (*request.call.series, *(words for _, words in _having(request.call, "on")))
+        chosen = replace(request, call=replace(request.call, series=named)).series()
         history = history_of(SeriesSet(tuple(chosen[:_MAX_SERIES]), title=request.data.title))
+        call = request.call
+        if effects_of(call):
+            call = timed(call, request.question, history.future(4 * usual_horizon(history)))
+        call = replace(continuing(call, request.memory.forecast), series=())
+        clauses = dict(call.clauses)
         texts = Texts(request.question, documents, restated=call, names=request.names)
         first, horizon = _steps_asked(call, history)
         limit = crossing.limit_of(call, history)

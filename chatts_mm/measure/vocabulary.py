@@ -59,7 +59,7 @@ CLAUSES: dict[str, dict[str, Slot]] = {
         **dict.fromkeys(("raise", "lower", "flip", "reverse", "blank", "vary"), _BARE),
     },
     "forecast": {
-        **dict.fromkeys(("again", "also", "total", "peak", "trough", "stop", "volatile"), _BARE),
+        **dict.fromkeys(("again", "also", "total", "peak", "trough", "stop", "volatile", "lasting"), _BARE),
         **dict.fromkeys(("horizon", "scale", "set", "reach", "cap", "floor", "at", "every", "on"), _COPIED),
         **dict.fromkeys(("up", "down"), Slot(("slight", "steep"), copied=True, bare=True)),
         "above": Slot(("full",), copied=True),

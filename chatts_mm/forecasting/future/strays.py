@@ -23,6 +23,7 @@ _DEFINITE = re.compile(
 )
 _DOUBLED = rules((r"\b(?:until|to) (?=before\b|to\b|until\b)", ""), (r"\b(from|after|before) (?:from|to)\b", r"\1"))
 _MOST = 4
+DROPPED = "was not read as part of the time."
 
 
 def is_unknown(word: str) -> bool:
@@ -36,4 +37,4 @@ def without_unknown(text: str) -> tuple[str, tuple[str, ...]] | None:
     occasion = any(re.search(rf"\b{word} (?:day|night|week|weekend)\b", text) for word in dropped)
     if not 0 < len(dropped) <= _MOST or not _DEFINITE.search(re.sub(CLOCK, "", kept) if occasion else kept):
         return None
-    return kept, (f'"{" ".join(dropped)}" was not read as part of the time.',)
+    return kept, (f'"{" ".join(dropped)}" {DROPPED}',)
