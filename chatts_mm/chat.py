@@ -160,10 +160,20 @@ class Chat:
         step = Step(call, result.verdict)
         turn.steps.append(step)
         fits = partial(constraints.sentence_fits, result=result, question=turn.question)
-        line = yield from _printed(self._line(history, turn, fits), lambda text: render(text, result))
+        growing = _closed(self._line(history, turn, fits), result)
+        line = yield from _printed(growing, lambda text: render(text, result))
         step.text = line.strip()
         yield "".join(f" {note}" for note in result.notes if note not in answer.text)
         return line.endswith("\n")
+
+
+def _closed(growing: Iterator[str], result: Result) -> Iterator[str]:
+    """The line, with the rest of its promised closing if the model found no way to it."""
+    line = ""
+    for line in growing:
+        yield line
+    if result.promised and "]" in line and not line.endswith("\n"):
+        yield f"{line.partition(']')[0]}]{result.closing}"
 
 
 def _printed(growing: Iterator[str], show: Callable[[str], str] | None) -> Generator[str, None, str]:

@@ -240,3 +240,4 @@ def test_a_sentence_cannot_omit_or_add_to_what_its_verdict_promises(table, witho
         fitting = [v for v in sentences_of("detect") if sentence_fits(sentence("detect", v, "") + "\n", result, "")]
         assert fitting == [result.verdict]
     assert not sentence_fits("I found $count: [$kind in $name $when, $detail]. cpu moved first", results[1], "")
+    assert not sentence_fits("I found $count: [$kind in $name]", results[1], "")

@@ -183,6 +183,12 @@ def test_rules_that_do_not_fit_are_not_claimed_to(chat, data):
         assert not sentence_fits(sentence("detect", wrong, ""), runtime.run(parse_call("detect|use rules"), rule), "")
 
 
+def test_a_promised_closing_is_completed_when_the_model_breaks_off(chat, engine):
+    lines = iter(["@detect\n", "I found $count: [$kind in $name $when, $detail]. $fi"])
+    engine.line = lambda *_: iter([next(lines)])
+    assert chat.send("anything odd?").text.endswith("ms. cpu (%) moved first.")
+
+
 def test_rules_pasted_with_another_question_can_be_used_later(chat):
     chat.send(f"{BUSY}\nHow high did cpu go?")
     assert f'which fits "{BUSY}"' in chat.send("now use the rules").text

@@ -58,7 +58,8 @@ class Report(Detection):
 
     @classmethod
     def of(cls, found: Detection, data: SeriesSet) -> "Report":
-        own = _fields(found) | {"intervals": tuple(Incident(**_fields(one)) for one in found.intervals)}
+        own = _fields(found)
+        own["intervals"] = tuple(Incident(**_fields(one)) for one in found.intervals)
         places = dict(zip(data.names, Timeline.of(data).places, strict=True))
         return cls(**own, data=data, clock=Clock(Series("score", found.scores, found.times)), places=places)
 

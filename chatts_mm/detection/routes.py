@@ -27,6 +27,7 @@ _SHOWN = 5
 _MAX_SERIES = 8
 """In the evidence of one incident, or of none."""
 _ROW = ("$count", "$kind", "$name", "$when")
+_CLOSINGS = {"first": " $first moved first.", "quote": " A document of that time says: $quote"}
 
 
 def route(
@@ -114,11 +115,12 @@ def _result(report: Report, total: int) -> Result:
             fields["first"] = top.leader
         if top.document:
             fields["quote"] = telling.excerpt(top.document.text)
-        promised += [f"${name}" for name in ("first", "quote") if name in fields]
+        promised += [f"${name}" for name in _CLOSINGS if name in fields]
     rows = [_row(report, one, asides=one is not top or bool(report.rules)) for one in report.intervals]
     evidence = [fact for incident in report.intervals for fact in _evidence(report, incident)] + _readings(report)
     notes = [*telling.cut(len(rows), total), *report.notes]
-    return Result(verdict, fields, rows, evidence, notes, promised=(*_ROW, *promised))
+    closing = "." + "".join(words for name, words in _CLOSINGS.items() if name in fields)
+    return Result(verdict, fields, rows, evidence, notes, promised=(*_ROW, *promised), closing=closing)
 
 
 def _row(report: Report, incident: Incident, *, asides: bool) -> Fields:

@@ -45,7 +45,7 @@ def size(report: Report, movement: Movement) -> str:
     """How far it went, in the data's units."""
     value, expected, unit, each = movement.value, movement.expected, movement.unit, " a step" * movement.per_step
     if value is None:
-        return f"no values for {_silence(report, movement)}"
+        return f"with no values for {_silence(report, movement)}"
     if expected is None:
         return f"held at {quantity(value, unit)}{each}"
     if is_shift(movement):

@@ -43,6 +43,8 @@ class Result:
     """The conversation's data from now on, if `series` joined it."""
     promised: tuple[str, ...] = ()
     """The references and words that the verdict promises, so that the sentence cannot end without them."""
+    closing: str = "."
+    """What follows the rows, where there are promises. A model that may not stop, and has no way on, would ramble."""
 
 
 class Refusal(Exception):

@@ -122,10 +122,13 @@ def opening_fits(text: str, source: str, question: str) -> bool:
     return not text.startswith("\n") and not FIELD.search(text) and _figures_fit(text, question)
 
 
-def _promises_kept(line: str, promised: tuple[str, ...], whole: bool) -> bool:
-    if promised and any(claim in line and promise not in promised for promise, claim in _CLAIMS.items()):
+def _promises_kept(line: str, result: Result, whole: bool) -> bool:
+    head, closed, tail = line.partition("]")
+    if any(claim in head and promise not in result.promised for promise, claim in _CLAIMS.items()):
         return False
-    return not whole or all(words in line for words in promised)
+    if not closed:
+        return not whole
+    return _among(tail, [result.closing], whole) and all(words in head + result.closing for words in result.promised)
 
 
 def sentence_fits(text: str, result: Result, question: str) -> bool:
@@ -141,7 +144,7 @@ def sentence_fits(text: str, result: Result, question: str) -> bool:
         return False
     if newline and result.rows and result.verdict != "no" and "[" not in line:
         return False  # the findings must be shown
-    if not _promises_kept(line, result.promised, bool(newline)):
+    if result.promised and not _promises_kept(line, result, bool(newline)):
         return False
     inside = False
     for match in re.finditer(r"[\[\]@]|\$[a-z]*", line):
