@@ -69,6 +69,12 @@ def test_one_change_is_one_incident_of_its_kind(where, change, expected, slope):
     assert spans(find(x=values)) == [expected]
 
 
+def test_a_long_incident_in_a_short_series_does_not_excuse_itself():
+    values = noise(60)
+    values[20:30] += 14
+    assert spans(find(x=values)) == [("surge", 20, 29)]
+
+
 def test_a_level_shift_gives_both_levels():
     (interval,) = find(x=noise() + np.repeat([100, 130], 500)).intervals
     assert (interval.movements[0].expected, interval.movements[0].value) == pytest.approx((100, 130), abs=1)

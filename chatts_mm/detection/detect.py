@@ -28,9 +28,7 @@ def detect(data: SeriesSet, extra: Floats | None = None) -> Detection:
         raise InputError("There is no data to search for anomalies. Give at least one series with values.")
     timeline = Timeline.of(data)
     if extra is not None and np.shape(extra) != (timeline.length,):
-        raise InputError(
-            f"The extra scores have shape {np.shape(extra)}. Give one for each of {timeline.length} points."
-        )
+        raise InputError(f"`extra` has shape {np.shape(extra)}. Give one for each of {timeline.length} points.")
     salience, sightings, notes = _scan_all(data, timeline)
     factors = np.ones(timeline.length) if extra is None else _say(salience, np.asarray(extra, np.float64))
     groups = gather(sightings)

@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from chatts_mm.detection.residuals import WINDOW, Residuals
 from chatts_mm.detection.robust import quantile
-from chatts_mm.detection.views import WINDOW, Residuals, View
+from chatts_mm.detection.views import View
 from chatts_mm.measure.conditions import runs
 from chatts_mm.measure.subject import Indices
 from chatts_mm.series import Floats
@@ -121,10 +122,10 @@ def _widened(away: Floats, first: int, last: int, noise: float) -> tuple[int, in
 
 def _stays(values: Floats, there: Episode, back: Episode) -> bool:
     between = values[there.last : back.last]
-    ends = (
+    before, after = (
         quantile(values[start : start + WINDOW // 4], 0.5) for start in (max(0, there.first - WINDOW // 4), back.last)
     )
-    away = between - np.linspace(*ends, len(between))
+    away = between - np.linspace(before, after, len(between))
     return len(between) > 0 and quantile(away / there.size, 0.25) > 0.4
 
 

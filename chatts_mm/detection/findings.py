@@ -6,9 +6,9 @@ import numpy as np
 
 from chatts_mm.detection.episodes import BRIEF, Episode
 from chatts_mm.detection.readings import Readings
+from chatts_mm.detection.residuals import WINDOW, Residuals
 from chatts_mm.detection.result import Kind
 from chatts_mm.detection.robust import middle, ordinary_peak, slope
-from chatts_mm.detection.views import WINDOW, Residuals
 from chatts_mm.measure.subject import Indices
 from chatts_mm.series import Floats
 
@@ -46,7 +46,7 @@ def describe(readings: Readings, residuals: Residuals, episodes: list[Episode]) 
     strong, weak = ([episode for episode in episodes if (episode.ratio > 1) == side] for side in (True, False))
     bursts = [one for one in weak if one.shape == "noise" and any(one.first <= s.first <= one.last for s in strong)]
     groups = _groups(strong + bursts, nearby(len(readings))) + _groups(weak, 1)
-    return [_finding(readings, residuals, ordinary, group) for group in groups]
+    return [_in_rows(_finding(readings, residuals, ordinary, group), readings) for group in groups]
 
 
 def _ordinary(residuals: Residuals) -> float:
@@ -76,55 +76,59 @@ def _groups(episodes: list[Episode], reach: int) -> list[list[Episode]]:
     return groups + (_groups(apart, reach) if apart else [])
 
 
-def _flanks(values: Floats, first: int, last: int) -> tuple[Floats, Floats]:
+def _levels_beside(values: Floats, first: int, last: int) -> tuple[float, float]:
+    """Just before these points and just after them, allowing for a slope that both sides share."""
     reach = max(WINDOW // 2, (last - first) // 2)
-    return values[max(0, first - reach) : first], values[last + 1 : last + 1 + reach]
-
-
-def _edge(flank: Floats, drift: float) -> float:
-    """The level one step past the end of the flank."""
-    return float(middle(flank + drift * np.arange(len(flank), 0, -1)))
+    left, right = values[max(0, first - reach) : first], values[last + 1 : last + 1 + reach]
+    drift = float(np.median([slope(left), slope(right), 0.0]))
+    flanks = (flank + rise * np.arange(len(flank), 0, -1) for flank, rise in ((left, drift), (right[::-1], -drift)))
+    levels = [float(middle(flank)) for flank in flanks if len(flank)] or [float(middle(values))]
+    return levels[0], levels[-1]
 
 
 def _finding(readings: Readings, residuals: Residuals, ordinary: float, group: list[Episode]) -> Finding:
+    """In positions among the readings."""
     values, raw = residuals.values, readings.values
     first, last = group[0].first, max(episode.last for episode in group)
+    ratio = max(episode.ratio for episode in group)
     shapes = {episode.shape: episode for episode in sorted(group, key=lambda episode: episode.ratio)}
-    left, right = _flanks(values, first, last)
-    drift = float(middle(np.array([slope(left), slope(right), 0.0])))
-    levels = [_edge(flank, rise) for flank, rise in ((left, drift), (right[::-1], -drift)) if len(flank)]
-    before, after = (levels[0], levels[-1]) if levels else (float(middle(values)),) * 2
+    still = shapes.get("stuck")
+    if still and 2 * (still.last - still.first) >= last - first and not _jumped(residuals, still.first):
+        return Finding("stuck", still.first, still.last, still.last, 0, float(raw[still.first]), None, ratio)
+
+    before, after = _levels_beside(values, first, last)
+    if (step := shapes.get("step")) and ((lasts := (after - before) / step.size > 0.5) or len(group) == 1):
+        shift, expected = after - before if lasts else step.size, before + float(raw[step.last] - values[step.last])
+        kind: Kind = "level shift up" if shift > 0 else "level shift down"
+        moved = int(np.sign(shift)), expected + shift, expected
+        return Finding(kind, first, last, step.last, *moved, ratio, marked=np.array([step.last]))
+
     base = np.linspace(before, after, last - first + 3)[1:-1] if last > first else residuals.level[first : last + 1]
     away = values[first : last + 1] - base
     peak = first + int(np.abs(away).argmax())
-    size = float(away[peak - first])
-    rows = (int(readings.rows[point]) for point in (first, last, peak))
-    ratio = max(episode.ratio for episode in group)
-    found = Finding(
-        "spike", *rows, int(np.sign(size)), float(raw[peak]), float(raw[peak]) - size, ratio, readings.counter
-    )
+    size, value = float(away[peak - first]), float(raw[peak])
+    kind = _kind(away, size, only_noise=shapes.keys() == {"noise"})
+    flat = abs(away.mean()) >= _FLAT * away.std()
+    marked = None if flat else first + np.flatnonzero(np.abs(away) >= min(ordinary, abs(size)))
+    direction = 0 if kind == "burst of noise" else int(np.sign(size))
+    return Finding(kind, first, last, peak, direction, value, value - size, ratio, marked=marked)
 
-    if (still := shapes.get("stuck")) and 2 * (still.last - still.first) >= last - first:
-        jump = (
-            abs(values[still.first] - values[still.first - 1])
-            > _JUMP * residuals.noise * residuals.spread[still.first - 1]
-        )
-        if not jump:
-            start, end = (int(readings.rows[point]) for point in (still.first, still.last))
-            held = float(raw[still.first])
-            return Finding("stuck", start, end, end, 0, held, None, ratio, readings.counter)
-    step, shift = shapes.get("step"), after - before
-    if step and (len(group) == 1 or shift / step.size > 0.5):
-        shift = shift if shift / step.size > 0.5 else step.size
-        expected = before + float(raw[step.last] - values[step.last])
-        kind: Kind = "level shift up" if shift > 0 else "level shift down"
-        found = replace(found, kind=kind, peak=int(readings.rows[step.last]), direction=int(np.sign(shift)))
-        return replace(found, value=expected + shift, expected=expected, marked=readings.rows[[step.last]])
-    if abs(away.mean()) < _FLAT * away.std():
-        found = replace(found, marked=readings.rows[first : last + 1][np.abs(away) >= min(ordinary, abs(size))])
+
+def _jumped(residuals: Residuals, point: int) -> bool:
+    jump = abs(residuals.values[point] - residuals.values[point - 1])
+    return bool(jump > _JUMP * residuals.noise * residuals.spread[point - 1])
+
+
+def _kind(away: Floats, size: float, only_noise: bool) -> Kind:
     both_ways = min(away.max(), -away.min()) > 0.3 * abs(size)
-    if len(away) > 2 * BRIEF and abs(away.mean()) < away.std() and (both_ways or shapes.keys() == {"noise"}):
-        return replace(found, kind="burst of noise", direction=0)
-    brief = np.count_nonzero(np.abs(away) > abs(size) / 3) <= BRIEF
-    kinds: tuple[Kind, Kind] = ("dip", "spike") if brief else ("drop", "surge")
-    return replace(found, kind=kinds[size > 0])
+    if len(away) > 2 * BRIEF and abs(away.mean()) < away.std() and (both_ways or only_noise):
+        return "burst of noise"
+    if np.count_nonzero(np.abs(away) > abs(size) / 3) <= BRIEF:
+        return "spike" if size > 0 else "dip"
+    return "surge" if size > 0 else "drop"
+
+
+def _in_rows(found: Finding, readings: Readings) -> Finding:
+    first, last, peak = (int(readings.rows[point]) for point in (found.first, found.last, found.peak))
+    marked = None if found.marked is None else readings.rows[found.marked]
+    return replace(found, first=first, last=last, peak=peak, marked=marked, per_step=readings.counter)

@@ -35,7 +35,8 @@ def running_median(values: Floats, window: int) -> Floats:
 def neighbours_median(values: Floats, lag: int) -> Floats:
     """The median of the values one and two lags to either side. It is two lags short at each end."""
     a, b, c, d = (values[k * lag : len(values) - (4 - k) * lag] for k in (0, 1, 3, 4))
-    return (np.maximum(np.minimum(a, b), np.minimum(c, d)) + np.minimum(np.maximum(a, b), np.maximum(c, d))) / 2
+    low, high = np.maximum(np.minimum(a, b), np.minimum(c, d)), np.minimum(np.maximum(a, b), np.maximum(c, d))
+    return np.asarray((low + high) / 2)
 
 
 def slope(values: Floats) -> float:

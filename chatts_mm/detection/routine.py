@@ -5,6 +5,7 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from chatts_mm.detection.periods import MIN_CYCLES
 from chatts_mm.detection.readings import Calendar
+from chatts_mm.detection.residuals import WINDOW
 from chatts_mm.detection.robust import quantile, running_median
 from chatts_mm.detection.seasons import other_cycles, vote
 from chatts_mm.measure.conditions import runs
@@ -44,7 +45,7 @@ class Habit:
 
 def routine_periods(values: Floats, calendar: Calendar, seasons: list[float]) -> list[float]:
     """The day, the week, the seasons, and the distance between spikes that are evenly spaced."""
-    away = np.abs(values - running_median(values, 25))
+    away = np.abs(values - running_median(values, WINDOW))
     starts = calendar.slots[runs(away > _SHARP * quantile(away, 0.68))[0]]
     apart = np.diff(starts[np.diff(starts, prepend=-np.inf) > 2 * _REACH])
     periods = {calendar.day, 7 * calendar.day, *seasons}
@@ -56,16 +57,16 @@ def routine_periods(values: Floats, calendar: Calendar, seasons: list[float]) ->
     return sorted(period for period in periods if _MIN_PERIOD <= period <= calendar.span / MIN_CYCLES)
 
 
-def with_leeway(values: Floats, wave: Floats, calendar: Calendar, periods: list[float]) -> Floats:
+def with_leeway(values: Floats, wave: Floats, calendar: Calendar, periods: list[float], floor: float) -> Floats:
     """The wave, following the values wherever a sharp feature of the cycle merely came early or late.
 
     A feature that did not come at all is still expected.
     """
     if not periods:
         return wave
-    swing = values - running_median(values - wave, 25)
+    swing = values - running_median(values - wave, WINDOW)
     bends = np.pad(np.abs(np.diff(values, 2)), 1, mode="edge")
-    least = _SHARP * quantile(bends, 0.68) / 2
+    least = _SHARP * max(quantile(bends, 0.68) / 2, floor)
     reach = int(_REACH * max(1, periods[0] / _PHASES))
     lowest, highest = (extreme(swing, 2 * reach + 1) for extreme in (minimum_filter1d, maximum_filter1d))
     wave, restlessness = wave.copy(), running_median(bends, 9)

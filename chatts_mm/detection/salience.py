@@ -6,8 +6,8 @@ from itertools import chain
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
+from chatts_mm.detection.residuals import WINDOW, Residuals
 from chatts_mm.detection.robust import ordinary_peak, quantile, running_median
-from chatts_mm.detection.views import WINDOW, Residuals
 from chatts_mm.series import Floats
 
 _WIDTHS = (1, 4, 12, 36)

@@ -8,11 +8,12 @@ from chatts_mm.detection import faults
 from chatts_mm.detection.episodes import WEAK, Episode, find_episodes
 from chatts_mm.detection.findings import Finding, describe
 from chatts_mm.detection.readings import Readings
+from chatts_mm.detection.residuals import Residuals
 from chatts_mm.detection.robust import quantile, thinned
 from chatts_mm.detection.routine import Habit, routine_periods, with_leeway
 from chatts_mm.detection.salience import salience
 from chatts_mm.detection.seasons import find_seasons
-from chatts_mm.detection.views import Residuals, View, point_views, wide_views
+from chatts_mm.detection.views import View, point_views, wide_views
 from chatts_mm.series import Floats
 
 MIN_POINTS = 8
@@ -38,9 +39,8 @@ def scan(readings: Readings, risk: float) -> Scan:
         replace(one, value=one.value and one.value * unit, expected=one.expected and one.expected * unit)
         for one in found
     ]
-    return Scan(
-        readings, scores, found + faults.gaps(readings) + (faults.counter_faults(readings) if readings.counter else [])
-    )
+    found += faults.gaps(readings) + (faults.counter_faults(readings) if readings.counter else [])
+    return Scan(readings, scores, found)
 
 
 def _search(readings: Readings, risk: float) -> tuple[Floats, list[Finding]]:
@@ -49,15 +49,16 @@ def _search(readings: Readings, risk: float) -> tuple[Floats, list[Finding]]:
         return np.zeros(len(values)), []
     seasons, wave = find_seasons(values, readings.calendar)
     periods = routine_periods(values, readings.calendar, [season.period for season in seasons])
-    wave = with_leeway(values, wave, readings.calendar, periods)
-    residuals = Residuals.of(values, wave, _floor(values, wave))
+    floor = _floor(values, wave)
+    wave = with_leeway(values, wave, readings.calendar, periods, floor)
+    residuals = Residuals.of(values, wave, floor)
     despiked = residuals.despiked()
     views = [*point_views(residuals, risk), *wide_views(residuals, despiked, risk)]
     ratios = [view.limits.ratios(view.statistic) for view in views]
     damping = _damping(readings, periods, views, ratios)
     ratios = [ratio / damping[view.centres] for view, ratio in zip(views, ratios, strict=True)]
     episodes = find_episodes(residuals, despiked, views, ratios)
-    episodes = [episode for episode in episodes if not _drifted(episode, readings, despiked)]
+    episodes = [episode for episode in episodes if not _drifted(episode, readings, residuals.level)]
     return salience(values, residuals), describe(readings, residuals, episodes + faults.stuck(readings))
 
 
@@ -73,15 +74,13 @@ def _floor(values: Floats, wave: Floats) -> float:
     return max(step * max(0.75 * still**0.5, 0.02), 0.003 * float(np.ptp(wave)), 4 * float(np.spacing(largest)))
 
 
-def _drifted(episode: Episode, readings: Readings, values: Floats) -> bool:
-    """Whether a step lies across a gap in which the series often moves as far."""
+def _drifted(episode: Episode, readings: Readings, level: Floats) -> bool:
+    """Whether an episode lies across a gap in which the level often moves as far."""
     rows = readings.rows[max(0, episode.first - 2) : episode.last + 3]
-    hole = min(round(np.diff(readings.clock.seconds[rows]).max() / readings.step), len(values) // 8)
-    return (
-        episode.shape == "step"
-        and hole > 1
-        and abs(episode.size) < 2 * quantile(np.abs(values[hole:] - values[:-hole]), 0.8)
-    )
+    hole = min(round(np.diff(readings.clock.seconds[rows]).max() / readings.step), len(level) // 8)
+    if episode.shape == "noise" or hole < 2:
+        return False
+    return abs(episode.size) < 2.5 * quantile(np.abs(level[hole:] - level[:-hole]), 0.8)
 
 
 def _damping(readings: Readings, periods: list[float], views: list[View], ratios: list[Floats]) -> Floats:

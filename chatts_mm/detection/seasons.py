@@ -124,7 +124,8 @@ def _usual(table: Floats) -> Floats:
 
 def find_seasons(values: Floats, calendar: Calendar) -> tuple[list[Season], Floats]:
     """Up to two seasons that predict the values better than their neighbours alone do, and what they add."""
-    found, wave = [], np.zeros(len(values))
+    found: list[Season] = []
+    wave = np.zeros(len(values))
     for _ in range(2):
         rest = values - wave
         best = _best(rest, calendar, _candidates(rest, calendar, [season.period for season in found]))

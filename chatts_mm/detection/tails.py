@@ -21,13 +21,11 @@ _APART = 4.0
 
 @dataclass(frozen=True)
 class Limits:
-    usual: float
-    """The highest value in a typical stretch."""
     up: float
     down: float
 
     def widened(self, margin: float) -> "Limits":
-        return Limits(self.usual, self.up + margin, self.down + margin)
+        return Limits(self.up + margin, self.down + margin)
 
     def ratios(self, statistic: Floats) -> Floats:
         """Above 1 where a limit is passed."""
@@ -48,10 +46,10 @@ def limits(statistic: Floats, overlap: int, risk: float, floor: float) -> Limits
     both = _limit(np.abs(statistic), np.maximum(*peaks), 2, draws, count, risk, floor)
     usual = [max(float(middle(side)), floor) for side in peaks]
     if size < 8 or max(usual) < 1.4 * min(usual):
-        return Limits(max(float(middle(np.maximum(*peaks))), floor), both, both)
+        return Limits(both, both)
     up, down = (_limit(side, top, 1, draws, count, risk, floor) for side, top in zip(sides, peaks, strict=True))
     least = 2 * max(usual)
-    return Limits(max(usual), max(up, least), max(down, least))
+    return Limits(max(up, least), max(down, least))
 
 
 def _limit(values: Floats, peaks: Floats, sides: int, draws: int, count: float, risk: float, floor: float) -> float:
@@ -61,10 +59,9 @@ def _limit(values: Floats, peaks: Floats, sides: int, draws: int, count: float, 
     body = max(quantile(values, 1 - _BODY * sides) / z_body, floor)
     tail = max(float(middle(peaks)) / z_peak, floor)
     normal = (tail if draws < 8 else max(tail, (body + tail) / 2)) * -stdtrit(0.6 * count + 2, risk / count / 2)
-    if count >= len(values) and (ordinary := np.sort(peaks[peaks < normal])).size > 1:
-        runner_up = _CLEAR * ordinary[-2]
-    else:
-        runner_up = 0.0
+    # Where windows overlap, the flanks of an incident would pass for ordinary peaks.
+    ordinary = np.sort(peaks[peaks < normal]) if count >= len(values) else peaks[:0]
+    runner_up = _CLEAR * ordinary[-2] if len(ordinary) > 1 else 0.0
     if draws < 4:
         return float(max(normal, runner_up))
     heaviness = max(np.log(tail / body) - 0.8 / np.sqrt(count * sides), 0) / max(z_peak**2 - z_body**2, 2)

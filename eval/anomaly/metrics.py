@@ -105,7 +105,7 @@ def affiliation_f1(labels: Mask, flagged: Mask) -> float:
 
 def _share_outside(left: Floats, right: Floats, low: float, high: float) -> Floats:
     """The share of the zone from `low` to `high` that lies outside each span."""
-    return (np.maximum(left - low, 0) + np.maximum(high - right, 0)) / (high - low)
+    return np.asarray((np.maximum(left - low, 0) + np.maximum(high - right, 0)) / (high - low))
 
 
 def best_affiliation_f1(labels: Mask, scores: Floats) -> float:

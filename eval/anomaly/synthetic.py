@@ -43,7 +43,8 @@ class _Draw:
 
     def daily(self) -> Floats:
         """From 0 to 1, with a peak by day."""
-        return np.exp(self.size(1, 5) * (np.cos(2 * np.pi * (self.hours - self.rng.uniform(10, 16)) / 24) - 1))
+        sharpness, noon = self.size(1, 5), self.rng.uniform(10, 16)
+        return np.asarray(np.exp(sharpness * (np.cos(2 * np.pi * (self.hours - noon) / 24) - 1)))
 
     def working(self) -> Floats:
         return self.daily() * np.where(self.times.day_of_week < 5, 1, self.rng.uniform(0, 0.6))
@@ -80,7 +81,7 @@ _KINDS: dict[str, Callable[[_Draw], tuple[Floats | float, Floats]]] = {
     "sine": lambda d: (d.wave(), d.normal()),
     "sine on a trend": lambda d: (d.wave() + d.steps * d.rng.normal(0, 0.05), d.correlated(0.4)),
     "two sines": lambda d: (d.wave() + d.wave(), d.normal()),
-    "square wave": lambda d: (d.size(5, 30) * ((d.steps + 0.25) / round(d.period()) % 1 < 0.4), d.normal()),
+    "square wave": lambda d: (np.where((d.steps + 0.25) / round(d.period()) % 1 < 0.4, d.size(5, 30), 0.0), d.normal()),
     "sawtooth": lambda d: (d.size(5, 30) * (d.steps / d.period() % 1), d.normal()),
     "daily": lambda d: (20 + d.size(5, 60) * d.daily(), d.normal()),
     "daily and weekly": lambda d: (20 + d.size(5, 60) * d.working(), d.correlated(0.3)),
