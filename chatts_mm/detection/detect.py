@@ -42,21 +42,21 @@ def detect(data: SeriesSet, extra: Floats | None = None) -> Detection:
 
 
 def _scan_all(data: SeriesSet, timeline: Timeline) -> tuple[Floats, list[Sighting], list[str]]:
-    """Each point's salience, as the root mean square over the series that have a value there."""
-    squares, counts = np.zeros(timeline.length), np.zeros(timeline.length)
+    """Each point's salience, as the mean over the series that have a value there."""
+    sums, counts = np.zeros(timeline.length), np.zeros(timeline.length)
     sightings, short, counters = [], [], []
     for series, places in zip(data, timeline.places, strict=True):
         if np.isfinite(series.values).sum() < MIN_POINTS or len(readings := Readings.of(series)) < MIN_POINTS:
             short.append(series.name)
             continue
         found = scan(readings, _RISK / len(data))
-        squares += np.bincount(places[readings.rows], found.salience**2, timeline.length)
+        sums += np.bincount(places[readings.rows], found.salience, timeline.length)
         counts += np.bincount(places[readings.rows], minlength=timeline.length)
         sightings += [Sighting.of(finding, found, places) for finding in found.findings]
         counters += [series.name] * readings.counter
     notes = [f"Not searched, with fewer than {MIN_POINTS} values: {printing.listed(short)}."] * bool(short)
     notes += [f"Read as cumulative, and judged by what each step added: {printing.listed(counters)}."] * bool(counters)
-    return np.sqrt(squares / np.maximum(counts, 1)), sightings, notes
+    return sums / np.maximum(counts, 1), sightings, notes
 
 
 def _say(salience: Floats, extra: Floats) -> Floats:

@@ -108,7 +108,7 @@ def _finding(readings: Readings, residuals: Residuals, ordinary: float, group: l
     peak = first + int(np.abs(away).argmax())
     size, value = float(away[peak - first]), float(raw[peak])
     kind = _kind(away, size, only_noise=shapes.keys() == {"noise"})
-    flat = abs(away.mean()) >= _FLAT * away.std()
+    flat = abs(away.mean()) >= max(_FLAT * away.std(), ordinary / 2)
     marked = None if flat else first + np.flatnonzero(np.abs(away) >= min(ordinary, abs(size)))
     direction = 0 if kind == "burst of noise" else int(np.sign(size))
     return Finding(kind, first, last, peak, direction, value, value - size, ratio, marked=marked)
