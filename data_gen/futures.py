@@ -20,6 +20,10 @@ _SIZES = {"slight": 0.8, "": 1.7, "steep": 3.2}
 """What a change of unstated size is taken to be, in spreads of the no-text forecast."""
 _CARRIES_ON = 0.15
 """How far the latest report of a rise or a fall is taken to carry on, likewise."""
+_SUBJECTS = "Sales|Demand|Values|The series|Prices|Traffic|Output|Usage"
+_MODALS = "will|should|may|will probably|can be expected to"
+_VERBS = {"up": "rise|increase|grow|climb|go up|pick up", "down": "fall|decrease|decline|drop|go down|weaken"}
+_ADVERBS = {"slight": "slightly|a little|modestly", "": "", "steep": "sharply|a lot|steeply"}
 _UNCHANGED = ("No change is expected.", "Expect the usual pattern to continue.", "The series should stay stable.")
 
 
@@ -60,14 +64,26 @@ def _cover(dice: Dice, horizon: int) -> Floats:
     return np.asarray((np.arange(horizon) >= first) & (np.arange(horizon) < last), np.float64)
 
 
+@cache
+def _outlooks(direction: str, strength: str) -> list[str]:
+    return [one.text for one in orders("forecast/stated_vague") if one.call.clauses[0] == (direction, strength)]
+
+
+def _outlook(dice: Dice, direction: str, strength: str) -> str:
+    """A sentence as a person or another model might put it."""
+    if dice.chance(0.3) and (written := _outlooks(direction, strength)):
+        return dice.choice(written)
+    words = (_SUBJECTS, _MODALS, _VERBS[direction], _ADVERBS[strength])
+    return " ".join(dice.choice(options.split("|")) for options in words).strip() + "."
+
+
 def _changes(dice: Dice, horizon: int) -> tuple[Sequence[Change], str]:
     """And the sentence, where it is not the agents' own."""
     if dice.chance(0.12):
         return [], dice.choice(_UNCHANGED) if dice.chance(0.3) else dice.choice(orders("forecast/idle*")).text
-    if dice.chance(0.1):
-        order = dice.choice([one for one in orders("forecast/stated_vague") if one.heads[0] in ("up", "down")])
-        direction, strength = order.call.clauses[0]
-        return [Change(direction, strength * (strength in _SIZES), np.ones(horizon))], order.text
+    if dice.chance(0.3):
+        direction, strength = dice.choice(("up", "down")), dice.choice(list(_SIZES))
+        return [Change(direction, strength, np.ones(horizon))], _outlook(dice, direction, strength)
     directions = dice.choices(("up", "down", "volatile"), (4, 4, 1), k=dice.choice((1, 1, 1, 2)))
     return [Change(d, dice.choice(list(_SIZES)) * (d != "volatile"), _cover(dice, horizon)) for d in directions], ""
 

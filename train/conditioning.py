@@ -76,8 +76,9 @@ def _draw(windows: Sequence[Window], rows: int, dice: Dice) -> tuple[Floats, Seq
 def fit_conditioning(
     decoder: Decoder, windows: Sequence[Window], stage: ForecastStage, folder: Path, seed: int
 ) -> None:
+    """From scratch on synthetic series; on someone's own, from the conditioning that the decoder has."""
     denoiser = decoder.denoiser.requires_grad_(False)
-    if denoiser.scenario is None:
+    if denoiser.scenario is None or stage.synthetic:
         denoiser.config = replace(denoiser.config, forecasts=True)
         denoiser.scenario = ScenarioConditioning(denoiser.config).to(denoiser.mixer.device)
     denoiser.scenario.requires_grad_(True)

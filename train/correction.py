@@ -9,7 +9,7 @@ from chatts_mm.series import Floats, Mask
 
 _PENALTIES = (0.1, 1.0, 10.0)
 _FOLDS = (0.5, 0.67, 0.83, 1.0)
-_BEST = 3
+_BEST, _REWEIGHTINGS = 3, 4
 _FEWEST = 12
 
 
@@ -29,8 +29,14 @@ class Errors:
 
 
 def _ridge(features: Floats, targets: Floats, penalty: float) -> Floats:
-    gram = features.T @ features / len(features) + penalty * np.eye(features.shape[1])
-    return np.asarray(np.linalg.solve(gram, features.T @ targets / len(features)), np.float64)
+    """The mean of a plain fit and one with Huber's loss, so that a shock neither sets the weights nor is ignored."""
+    shares, fits = np.ones((len(features), 1)), []
+    for _ in range(_REWEIGHTINGS):
+        weighted = (features * shares / shares.sum()).T
+        fits.append(np.linalg.solve(weighted @ features + penalty * np.eye(features.shape[1]), weighted @ targets))
+        misses = np.sqrt(((targets - features @ fits[-1]) ** 2).mean(1, keepdims=True)) + 1e-12
+        shares = np.minimum(1, np.median(misses) / misses)
+    return np.asarray((fits[0] + fits[-1]) / 2, np.float64)
 
 
 def _candidates(errors: Errors, used: Mask) -> Floats:

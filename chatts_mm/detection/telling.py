@@ -8,7 +8,7 @@ from chatts_mm.detection.report import Incident, Report
 from chatts_mm.detection.result import Movement
 from chatts_mm.detection.rulebook_text import sentences
 from chatts_mm.measure.clock import Clock
-from chatts_mm.measure.printing import counted, listed, quantity
+from chatts_mm.measure.printing import counted, listed, quantity, rounded
 from chatts_mm.measure.result import Fields
 
 QUIET = "Nothing unusual stands out."
@@ -29,8 +29,7 @@ def excerpt(text: str) -> str:
 def estimate(value: float, beside: float, unit: str | None) -> str:
     """A level that was worked out, not read, to four digits or as many as tell it from another."""
     apart = abs(value - beside)
-    digits = 4 + min(len(f"{abs(value) / apart / 100:.0f}".lstrip("0")), 11) if apart else 4
-    return quantity(float(f"{value:.{digits}g}"), unit, apart)
+    return quantity(rounded(value, apart), unit, apart)
 
 
 def span(clock: Clock, first: int, last: int) -> str:

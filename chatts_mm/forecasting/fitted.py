@@ -22,7 +22,7 @@ from chatts_mm.series import Floats
 FORMAT_VERSION = 1
 CONFIG_FILE, WEIGHTS_FILE = "forecast_config.json", "forecast.safetensors"
 MAX_LAGS = 96
-_HARMONICS = 6
+_HARMONICS, _CALENDAR_WEIGHT = 6, 3.0
 
 
 def _calendar(origin: pd.Timestamp | None, step: float | None) -> Floats:
@@ -31,7 +31,7 @@ def _calendar(origin: pd.Timestamp | None, step: float | None) -> Floats:
         return np.zeros(2 * _HARMONICS)
     cycle = DAY if step < DAY else 7 * DAY if step < 7 * DAY else 365.25 * DAY
     angles = origin.timestamp() / cycle * 2 * np.pi * np.arange(1, _HARMONICS + 1)
-    return np.concatenate((np.sin(angles), np.cos(angles)))
+    return _CALENDAR_WEIGHT * np.concatenate((np.sin(angles), np.cos(angles)))
 
 
 def features_of(history: History, variable: int, median: Floats, lags: int) -> tuple[Floats, float]:

@@ -4,16 +4,9 @@ import numpy as np
 
 from chatts_mm.forecasting.forecast import Forecast
 from chatts_mm.forecasting.guidance import Anchor, Stretch
-from chatts_mm.measure.printing import counted, listed, number, quantity
+from chatts_mm.measure.printing import counted, listed, number, quantity, rounded
 
 _SHOWN = 3
-_DIGITS = 4
-
-
-def rounded(value: float, width: float) -> float:
-    """To four significant digits, or as many as show an interval of this width."""
-    finer = np.log10(abs(value) / width) + 2 if value and width > 0 else 0
-    return float(f"{value:.{int(np.clip(finer, _DIGITS, 15))}g}")
 
 
 def interval(low: float, middle: float, high: float, unit: str | None) -> str:

@@ -22,6 +22,12 @@ def number(value: float, spread: float = 0.0) -> str:
     return np.format_float_positional(value, precision=min(digits, 15), fractional=False, trim="-")
 
 
+def rounded(value: float, width: float) -> float:
+    """To four significant digits, or as many as show an interval of this width."""
+    finer = np.log10(abs(value) / width) + 2 if value and width > 0 else 0
+    return float(f"{value:.{int(np.clip(finer, 4, 15))}g}")
+
+
 def quantity(value: float, unit: str | None, spread: float = 0.0) -> str:
     return number(value, spread) + ("" if not unit else unit if unit == "%" else f" {unit}")
 
