@@ -18,8 +18,8 @@ _RISK = 0.001
 _EXTRA_WEIGHT = 0.25
 
 
-def detect(data: SeriesSet, extra: Floats | None = None) -> Detection:
-    """Score every point, and list the incidents.
+def detect(data: SeriesSet, extra: Floats | None = None, limit: int | None = MAX_INTERVALS) -> Detection:
+    """Score every point, and list the most serious incidents, up to `limit`.
 
     `extra` is a second detector's (length,) scores on the axis of `Timeline.of(data)`, NaN where it has none.
     It has a say in the order of points and incidents, and none in what is an incident.
@@ -36,9 +36,9 @@ def detect(data: SeriesSet, extra: Floats | None = None) -> Detection:
     scores = THRESHOLD * (1 - 1 / (1 + salience * factors))
     for points, own in map(marks, groups):
         scores[points] = np.maximum(scores[points], THRESHOLD + np.maximum(own * factors[points], 0.01))
-    if len(intervals) > MAX_INTERVALS:
-        notes.append(f"These are the {MAX_INTERVALS} most serious of {len(intervals)} incidents. The scores mark all.")
-    return Detection(scores, tuple(intervals[:MAX_INTERVALS]), timeline.times, (*timeline.notes, *notes))
+    if limit and len(intervals) > limit:
+        notes.append(f"These are the {limit} most serious of {len(intervals)} incidents. The scores mark all.")
+    return Detection(scores, tuple(intervals[:limit]), timeline.times, (*timeline.notes, *notes))
 
 
 def _scan_all(data: SeriesSet, timeline: Timeline) -> tuple[Floats, list[Sighting], list[str]]:

@@ -85,8 +85,8 @@ def stuck(readings: Readings) -> list[Episode]:
 def counter_faults(readings: Readings) -> list[Finding]:
     """Resets, unless they are routine, and single readings that are far out of line."""
     valid = Subject.of(readings.clock.series)
-    mended = counters._without_glitches(valid.values)
-    resets = counters._resets(mended)
+    mended = counters.without_glitches(valid.values)
+    resets = counters.resets_in(mended)
     resets = resets[:0] if len(resets) >= _HABIT else resets
     resets = resets[~_daily(readings, valid.seconds[resets], np.ones(len(resets)))]
     off = (valid.values - mended) / (_GLITCH * quantile(readings.values, 0.99) or 1.0)

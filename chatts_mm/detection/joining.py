@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 
 from chatts_mm.detection import detect as default
-from chatts_mm.detection.incidents import gather, interval
 from chatts_mm.detection.quoting import with_documents
 from chatts_mm.detection.report import Report
-from chatts_mm.detection.result import Detection
 from chatts_mm.detection.scan import MIN_POINTS
 from chatts_mm.detection.timeline import Timeline
 from chatts_mm.documents import Documents, read_documents
@@ -54,7 +52,7 @@ def search(
     save_mindts: Folder | None = None,
     every: bool = False,
 ) -> Report:
-    """With `every`, the list of incidents is never cut."""
+    """With `every`, the list is not cut, since the incidents of one night may all be small ones."""
     if (most := _most_values(data)) < MIN_POINTS:
         raise InputError(f"Finding anomalies needs a series with at least {MIN_POINTS} values, not {most}.")
     notes = [] if documents is None else [*documents.notices, *_misplaced(documents, data)]
@@ -62,9 +60,7 @@ def search(
     if documents is not None or mindts is not None or save_mindts is not None:
         extra = _mindts_scores(data, documents, embed, seed, mindts, save_mindts)
         notes += ["The series are too short for MindTS, so the default detector judged alone."] * (extra is None)
-    found = default.detect(data, extra)
-    if every and len(found.intervals) == default.MAX_INTERVALS:
-        found = _uncut(found, data, extra)
+    found = default.detect(data, extra, None if every else default.MAX_INTERVALS)
     return Report.of(replace(found, notes=(*found.notes, *notes)), data)
 
 
@@ -100,12 +96,3 @@ def _mindts_scores(
     if save is not None:
         model.save(save)
     return model.score(data, documents)
-
-
-def _uncut(found: Detection, data: SeriesSet, extra: Floats | None) -> Detection:
-    """The incidents of one night may all be too small for the detector's own list."""
-    timeline = Timeline.of(data)
-    salience, sightings, notes = default._scan_all(data, timeline)
-    factors = np.ones(timeline.length) if extra is None else default._say(salience, extra)
-    intervals = sorted((interval(group, timeline, factors) for group in gather(sightings)), key=lambda one: -one.score)
-    return replace(found, intervals=tuple(intervals), notes=(*timeline.notes, *notes))

@@ -29,10 +29,10 @@ class Readings:
         valid = Subject.of(series)
         if not counters.is_counter(series):
             return cls(valid.clock, valid.values, valid.rows)
-        sound = valid.keep(counters._without_glitches(valid.values) == valid.values)
+        sound = valid.keep(counters.without_glitches(valid.values) == valid.values)
         steps = np.diff(sound.seconds) / _usual_step(sound.seconds)
         added = np.diff(sound.values) / np.where(steps > 1.5, steps, 1)
-        resets = counters._resets(sound.values) - 1
+        resets = counters.resets_in(sound.values) - 1
         return cls(valid.clock, np.delete(added, resets), np.delete(sound.rows[1:], resets), counter=True)
 
     def __len__(self) -> int:

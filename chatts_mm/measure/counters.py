@@ -17,23 +17,23 @@ def falls(values: Floats) -> Indices:
     return np.flatnonzero(np.diff(values) < 0) + 1
 
 
-def _without_glitches(values: Floats) -> Floats:
+def without_glitches(values: Floats) -> Floats:
     """A single reading out of line with both its neighbours takes the value before it."""
     before, middle, after = values[:-2], values[1:-1], values[2:]
     glitch = (before <= after) & ((middle < before) | (middle > after))
     return np.concatenate((values[:1], np.where(glitch, before, middle), values[-1:])) if len(values) > 2 else values
 
 
-def _resets(values: Floats) -> Indices:
+def resets_in(values: Floats) -> Indices:
     drops = falls(values)
     return drops[values[drops] < 0.5 * values[drops - 1]]
 
 
 def is_counter(series: Series) -> bool:
-    values = _without_glitches(series.values[np.isfinite(series.values)])
+    values = without_glitches(series.values[np.isfinite(series.values)])
     if len(values) < (4 if _NAMED_AS_COUNTER.search(series.name) else _LONG_ENOUGH) or values.min() < 0:
         return False
-    rises, drops, resets = int((np.diff(values) > 0).sum()), len(falls(values)), len(_resets(values))
+    rises, drops, resets = int((np.diff(values) > 0).sum()), len(falls(values)), len(resets_in(values))
     return rises >= max(3, len(values) // 20) and resets * 10 <= rises and (drops - resets) * 200 <= rises
 
 
@@ -43,9 +43,9 @@ def increments(subject: Subject) -> Floats:
     An addition belongs to the reading that shows it, but a meter read at midnight closes the day before.
     Dated counts with no unit, such as cases to date, include their own day.
     """
-    values = _without_glitches(subject.values)
+    values = without_glitches(subject.values)
     added = np.diff(values, prepend=values[0])
-    added[_resets(values)] = values[_resets(values)]
+    added[resets_in(values)] = values[resets_in(values)]
     wall = subject.clock.wall
     if wall is not None and (subject.clock.grain == "point" or (subject.clock.grain == "day" and subject.unit)):
         times = wall[subject.rows]

@@ -11,6 +11,7 @@ import pandas as pd
 
 from chatts_mm.assistant import Assistant
 from chatts_mm.dice import Dice
+from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.errors import InputError
 from chatts_mm.eval.forecast.baselines import naive_forecasts
 from chatts_mm.eval.forecast.metrics import certain, covered, pinball
@@ -20,7 +21,7 @@ from chatts_mm.forecasting.prior import LEVELS
 from chatts_mm.reading.read import read_series
 from chatts_mm.series import Series, SeriesSet
 
-_CONTEXT, _HORIZON, _ORIGINS = 512, 24, (0.7, 0.85, 1.0)
+_HORIZON, _ORIGINS = 24, (0.7, 0.85, 1.0)
 _PAPER_STEPS = (50, 6)
 
 
@@ -34,7 +35,7 @@ def _real(folder: Path) -> Iterator[tuple[str, Series]]:
 
 
 def without_text(bot: Assistant, folder: Path, limit: int | None) -> Report:
-    """Three origins in each series. Chronos-2 is given the same rows, as a user would give them."""
+    """Three origins in each series, with all the history before them. Chronos-2 is given the same rows, as a user would give them."""
     found = list(_real(folder))[:limit]
     if not found:
         raise InputError(f"{folder} has none of the folders nab, ett and tcpd.")
@@ -42,10 +43,10 @@ def without_text(bot: Assistant, folder: Path, limit: int | None) -> Report:
     for source, series in progress(found):
         horizon = min(_HORIZON, len(series) // 8)
         for end in (int(share * len(series)) - horizon for share in _ORIGINS):
-            cut, truth = slice(max(0, end - _CONTEXT), end), series.values[end : end + horizon]
+            cut, truth = slice(end), series.values[end : end + horizon]
             past = Series(series.name, series.values[cut], None if series.times is None else series.times[cut])
             made = bot.forecast(SeriesSet((past,)), horizon)
-            naive = naive_forecasts(pd.Series(past.values).ffill().bfill().to_numpy(np.float64)[None], horizon, horizon)
+            naive = naive_forecasts(bridge_gaps(past.values)[None], horizon, horizon)
             levels = {name: certain(points[0]) for name, points in naive.items()} | {
                 "Chronos-2": bot.forecaster.prior.quantiles([past.values], horizon)[0],
                 "ours": made.fans[0].quantiles,
