@@ -295,3 +295,11 @@ def test_results_are_written_as_text_and_plain_json():
 def test_detecting_loads_no_torch():
     code = "import sys, chatts_mm.detection.detect; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_counts_are_never_expected_to_be_negative():
+    days = clock(200, "D")
+    counts = np.random.default_rng(0).poisson(
+        np.where(np.arange(200) < 70, 10, 900) * np.where(days.day_of_week > 4, 0.4, 1)
+    )
+    assert min(one.expected for found in find(days, counts=counts).intervals for one in found.movements) == 0

@@ -35,10 +35,13 @@ def scan(readings: Readings, risk: float) -> Scan:
     largest = float(np.abs(readings.values).max())
     unit = largest if largest and not 1 / _EXTREME < largest < _EXTREME else 1.0
     scores, found = _search(readings if unit == 1 else replace(readings, values=readings.values / unit), risk)
-    found = [
-        replace(one, value=one.value and one.value * unit, expected=one.expected and one.expected * unit)
-        for one in found
-    ]
+    least = 0.0 if readings.values.min() >= 0 else -np.inf
+
+    def level(value: float | None) -> float | None:
+        """An estimate is not negative where no reading is."""
+        return value and max(value * unit, least)
+
+    found = [replace(one, value=level(one.value), expected=level(one.expected)) for one in found]
     found += faults.gaps(readings) + (faults.counter_faults(readings) if readings.counter else [])
     return Scan(readings, scores, found)
 

@@ -35,7 +35,7 @@ def _real(folder: Path) -> Iterator[tuple[str, Series]]:
 
 
 def without_text(bot: Assistant, folder: Path, limit: int | None) -> Report:
-    """Three origins in each series, with all the history before them. Chronos-2 is given the same rows, as a user would give them."""
+    """Three origins in each series, with all the history before them. Chronos-2 is given the same rows."""
     found = list(_real(folder))[:limit]
     if not found:
         raise InputError(f"{folder} has none of the folders nab, ett and tcpd.")
