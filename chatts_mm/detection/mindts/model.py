@@ -84,7 +84,7 @@ class MindTS:
                 found = errors(self.network, channel, table)
                 squares += np.bincount(place, np.nan_to_num(found) ** 2, timeline.length)
                 counts += np.bincount(place, np.isfinite(found), timeline.length)
-        return np.sqrt(squares / counts.clip(min=1))
+        return np.asarray(np.sqrt(squares / counts.clip(min=1)))
 
     def save(self, folder: str | Path) -> None:
         """Writes the settings and weights: no values, names or text."""

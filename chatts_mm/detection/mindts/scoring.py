@@ -22,7 +22,7 @@ def errors(network: Network, channel: Channel, table: Vectors) -> Floats:
     length, block = len(channel.values), _WINDOWS * network.config.window
     blocks = [_estimates(network, channel, table, at, min(block, length - at)) for at in range(0, length, block)]
     distances = np.abs(channel.values - np.concatenate([middle(estimates.T) for estimates in blocks]))
-    return distances / max(typical(distances[np.isfinite(distances)]), _LEAST_ERROR)
+    return np.asarray(distances / max(typical(distances[np.isfinite(distances)]), _LEAST_ERROR))
 
 
 @torch.inference_mode()
