@@ -12,13 +12,13 @@ from chatts_mm import Assistant, InputError, read_series
 from chatts_mm.app.cli import app
 from chatts_mm.forecasting.agents import LocalAgents
 from chatts_mm.forecasting.cache import Cache
-from chatts_mm.forecasting.effects import timed
 from chatts_mm.forecasting.guidance import Guidance, Lean
 from chatts_mm.forecasting.history import history_of
 from chatts_mm.forecasting.paths import persistence
 from chatts_mm.forecasting.prior import LEVELS
 from chatts_mm.forecasting.routes import continuing
 from chatts_mm.forecasting.sizes import size_of
+from chatts_mm.forecasting.vetting import statements, vetted
 from chatts_mm.measure.grammar import parse_call
 from chatts_mm.series import Series
 
@@ -343,5 +343,25 @@ def test_the_command_writes_quantiles_a_chart_and_a_guidance_that_it_takes_back(
     ],
 )
 def test_copied_times_are_squared_with_the_text(sales, text, copied, times):
-    call = timed(parse_call(f"forecast{copied}"), text, history_of(read_series(sales)).future(14))
+    call = vetted(parse_call(f"forecast{copied}"), text, history_of(read_series(sales)).future(14))
     assert [words for key, words in call.clauses if key == "at"] == times
+
+
+@pytest.mark.parametrize(
+    ("text", "copied", "kept"),
+    [
+        ("Down 55% on March 12, 13 and 14.", "|down 55%|at on March 12|down 13", "|down 55%|at on March 12, 13 and 14"),
+        ("Closed on Friday.", "|stop|at on Friday|chance maybe", "|stop|at on Friday"),
+        ("12 more a day on Friday.", "|up 12|at on Friday|every day", "|up 12|at on Friday"),
+        ("It grows 5% a week.", "|up 5%|every week", "|up 5%|every week"),
+        ("Found on 6 March, it is half from 18 March.", "|scale half|at on 6 March", "|scale half|at from 18 March"),
+    ],
+)
+def test_only_what_the_text_bears_out_is_kept(sales, text, copied, kept):
+    call = vetted(parse_call(f"forecast{copied}"), text, history_of(read_series(sales)).future(14))
+    assert str(call) == f"forecast{kept}"
+
+
+def test_sentences_with_dates_of_their_own_are_read_apart():
+    assert statements("Shut on Monday. Double on Friday.") == ["Shut on Monday.", "Double on Friday."]
+    assert len(statements("The fair is on Friday. Expect double.")) == 1

@@ -6,10 +6,11 @@ from functools import cached_property
 from chatts_mm.diffusion.conditions import HISTORY
 from chatts_mm.forecasting.cache import Cache
 from chatts_mm.forecasting.case import Bags, Case, Document, passages
-from chatts_mm.forecasting.effects import Placing, Reading, timed
+from chatts_mm.forecasting.effects import Placing, Reading
 from chatts_mm.forecasting.future.when import Future
 from chatts_mm.forecasting.guidance import MAX_ANCHORS, Anchor, Finding, Guidance, Lean
 from chatts_mm.forecasting.leaning import Change, sentence_for
+from chatts_mm.forecasting.vetting import statements, vetted
 from chatts_mm.measure.grammar import Call, parse_call
 from chatts_mm.measure.printing import counted
 from chatts_mm.measure.vocabulary import REPORTS
@@ -30,7 +31,9 @@ class LocalAgents:
             return Guidance()
         placing = Placing(case.history, case.history.future(case.horizon), case.names)
         evidence, plans = self.evidence(case.bags)
-        parts = [Document(text, None) for text in passages(case.scenario, _SCENARIO_PASSAGE)]
+        parts = [
+            Document(text, None) for part in passages(case.scenario, _SCENARIO_PASSAGE) for text in statements(part)
+        ]
         calls = [case.restated] if case.restated else self._restate(parts, placing.future)
         stated = [placing.read(call) for call in calls]
         planned = [
@@ -85,7 +88,7 @@ class LocalAgents:
             return [str(self.reader.restate("forecast", text)) for text in some]
 
         calls = self.cache.fetch(f"scenario {self._model}", [one.text for one in texts], make)
-        return [timed(parse_call(call), text, future, said) for call, (text, said) in zip(calls, texts, strict=True)]
+        return [vetted(parse_call(call), text, future, said) for call, (text, said) in zip(calls, texts, strict=True)]
 
     @cached_property
     def _model(self) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from chatts_mm.errors import InputError
 from chatts_mm.forecasting.future.when import Future, Placed, steps_of
 from chatts_mm.forecasting.guidance import Anchor, Lean, Span, spans_of
 from chatts_mm.forecasting.history import History
-from chatts_mm.forecasting.mentions import LASTING, Mentions
 from chatts_mm.forecasting.sizes import size_of
 from chatts_mm.generation.axis import span_of
 from chatts_mm.measure.amounts import parse_number
@@ -50,20 +49,6 @@ def effects_of(call: Call) -> list[Effect]:
         elif key in MODIFIERS and effects:
             effects[-1].modifiers.append((key, words))
     return [effect for i, effect in enumerate(effects) if effect not in effects[:i]]
-
-
-def timed(call: Call, text: str, future: Future, said: pd.Timestamp | None = None) -> Call:
-    """The call with each effect's times as the text has them."""
-    effects = effects_of(call)
-    others = [words for key, words in call.clauses if key != "at" and words not in _STRENGTHS]
-    mentions, everything = Mentions(text, others, future, said), [w for one in effects for w in one.all("at")]
-    clauses = [clause for clause in call.clauses if clause[0] not in (*EFFECTS, *MODIFIERS)]
-    for effect in effects:
-        copied = effect.all("at") + [LASTING] * len(effect.all("lasting"))
-        times = mentions.times_of(copied, everything, effect.amount if effect.sized else "")
-        rest = [modifier for modifier in effect.modifiers if modifier[0] not in ("at", "lasting")]
-        clauses += [(effect.key, effect.amount), *(("at", words) for words in times), *rest]
-    return replace(call, clauses=tuple(clauses))
 
 
 @dataclass

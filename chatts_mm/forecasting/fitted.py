@@ -31,7 +31,7 @@ def _calendar(origin: pd.Timestamp | None, step: float | None) -> Floats:
         return np.zeros(2 * _HARMONICS)
     cycle = DAY if step < DAY else 7 * DAY if step < 7 * DAY else 365.25 * DAY
     angles = origin.timestamp() / cycle * 2 * np.pi * np.arange(1, _HARMONICS + 1)
-    return _CALENDAR_WEIGHT * np.concatenate((np.sin(angles), np.cos(angles)))
+    return np.asarray(_CALENDAR_WEIGHT * np.r_[np.sin(angles), np.cos(angles)], np.float64)
 
 
 def features_of(history: History, variable: int, median: Floats, lags: int) -> tuple[Floats, float]:

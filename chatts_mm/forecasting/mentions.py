@@ -16,22 +16,34 @@ from chatts_mm.forecasting.future.grid import Grid
 from chatts_mm.forecasting.future.strays import DROPPED, is_unknown
 from chatts_mm.forecasting.future.when import Future, Placed, steps_of
 from chatts_mm.forecasting.future.wording import Speller
-from chatts_mm.measure.periods.words import MONTH, WEEKDAY
+from chatts_mm.measure.periods.words import MONTH, WEEKDAY, spell
 
 LASTING = "permanently"
 _WORD = re.compile(r"[^\s()]+(?<![.,;:!?])|[.;:!?()]")
 POINTER = re.compile(r"(?i)(?!.*\d)(?:.*\b(?:that|those|these|then|both|same)\b.*|(?:in|on) each|thereafter)")
 _ONWARDS = re.compile(r"(?i)^(?:from|after|starting|beginning|as of|since)\b|thereafter")
-_DEFINITE = re.compile(
+_DATED = re.compile(
     rf"\b(?:{MONTH}|{WEEKDAY}|today|tomorrow|tonight|weekend|christmas|easter|thanksgiving|noon|midnight)\b"
-    r"|\d:\d\d|\d ?[ap]m\b|\d{4}-\d\d|(?:\d|next) (?:row|hour|day|week|month|quarter|year)"
-    r"|(?:row|day|week) \d|#\d+$|\d(?:st|nd|rd|th)\b"
+    r"|\d:\d\d|\d ?[ap]m\b|\d{4}-\d\d|\d(?:st|nd|rd|th)\b"
+)
+_DEFINITE = re.compile(
+    rf"{_DATED.pattern}|(?:\d|next) (?:row|hour|day|week|month|quarter|year)|(?:row|day|week) \d|#\d+$"
 )
 _DANGLING = re.compile(r"(?i)and|to|from|of|the|in|on|at|for|by|an?|until|or|is|be|will|up|may|that|this|next|\W+")
 _LEADING = re.compile(r"(?i)and|to|of|an?|or|is|be|will|up|that|\W+")
 _LONGEST = 14
+_MOST_OF_A_YEAR = pd.Timedelta(days=270)
 
 Extent = tuple[int, int]
+
+
+def is_dated(words: str) -> bool:
+    """Whether they name a time on the calendar or the clock, and not just a length."""
+    return bool(_DATED.search(spell(words)))
+
+
+def _is_length(words: str) -> bool:
+    return not is_dated(words) and any(map(str.isdigit, spell(words)))
 
 
 @dataclass(frozen=True)
@@ -55,6 +67,10 @@ class Mentions:
         except InputError:
             return None
         return None if any(note.endswith(DROPPED) for note in placed.notes) else placed
+
+    def _coming(self, *phrases: str) -> bool:
+        placed = self._placed(*phrases)
+        return placed is not None and bool(placed.cover[: self.future.horizon].any())
 
     @cached_property
     def _spell(self) -> Speller:
@@ -114,19 +130,32 @@ class Mentions:
             for words in copied
             if words not in pointers
         }
-        times = [words for words in read.values() if words and words != LASTING]
-        lasting = [LASTING] * (LASTING in copied or any(map(_ONWARDS.search, pointers)))
-        if not times and (spare := self._spare(list(claimed.values()), beside or next(iter(copied), ""), bool(copied))):
+        times = [words for words in dict.fromkeys(read.values()) if words and words != LASTING]
+        if len(times) > 1 and not self._placed(*times):
+            times = [words for words in times if self._coming(words)] or times
+        lasting = LASTING in copied or any(map(_ONWARDS.search, pointers))
+        spare = self._spare(list(claimed.values()), beside or next(iter(copied), ""), bool(copied) and not times)
+        if spare and (not times or self._is_past(times)):
             times = [spare]
-        elif not times or None in read.values():
+        elif not times or (None in read.values() and all(map(_is_length, times))):
+            # A length may count from an occasion that has no date, so this is left to be refused.
             times = [words for words in copied if words != LASTING and not (words in pointers and (lasting or read))]
-        placed = self._placed(*times) if lasting else None
-        return times + lasting * bool(times and not (placed and placed.lasting) and self._placed(*times, LASTING))
+        ends = lasting and times and (placed := self._placed(*times)) and not placed.lasting
+        return [*times, LASTING] if ends and self._placed(*times, LASTING) else times
+
+    def _is_past(self, times: Sequence[str]) -> bool:
+        """A recent date with no year is read as next year's, and lies most of a year ahead."""
+        placed, future = self._placed(*times), self.future
+        if placed is None or future.times is None or future.origin is None or self._coming(*times):
+            return False
+        return (
+            not placed.cover.any() or future.times[int((placed.cover > 0).argmax())] - future.origin > _MOST_OF_A_YEAR
+        )
 
     def _spare(self, claimed: Sequence[Extent], beside: str, meant: bool) -> str | None:
         place = (self.find(beside) or (len(self.text), 0))[0]
         free = [extent for extent in self._extents if not any(_overlap(extent, other) for other in claimed)]
-        coming = [e for e in free if (p := self._placed(self.text[slice(*e)])) and p.cover[: self.future.horizon].any()]
+        coming = [extent for extent in free if self._coming(self.text[slice(*extent)])]
         # The only time is the one that was meant, even if it lies beyond the horizon.
         choices = coming or free * (meant and len(free) == 1)
         return self.text[slice(*min(choices, key=lambda extent: abs(extent[0] - place)))] if choices else None

@@ -7,12 +7,13 @@ import numpy as np
 
 from chatts_mm.documents import Documents
 from chatts_mm.forecasting import crossing
-from chatts_mm.forecasting.effects import MODIFIERS, effects_of, timed
+from chatts_mm.forecasting.effects import MODIFIERS, effects_of
 from chatts_mm.forecasting.forecast import Forecast
 from chatts_mm.forecasting.forecaster import Drawing, Forecaster, Texts
 from chatts_mm.forecasting.future.when import horizon_of, steps_of
 from chatts_mm.forecasting.history import History, history_of
 from chatts_mm.forecasting.telling import assumptions, interval, steps_said
+from chatts_mm.forecasting.vetting import vetted
 from chatts_mm.generation.axis import MAX_POINTS
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.grammar import Call
@@ -97,7 +98,7 @@ def route(forecaster: Forecaster, documents: Documents | None, seed: int) -> Cal
         history = history_of(SeriesSet(tuple(chosen[:_MAX_SERIES]), title=request.data.title))
         call = request.call
         if effects_of(call):
-            call = timed(call, request.question, history.future(4 * usual_horizon(history)))
+            call = vetted(call, request.question, history.future(4 * usual_horizon(history)))
         call = replace(continuing(call, request.memory.forecast), series=())
         clauses = dict(call.clauses)
         texts = Texts(request.question, documents, restated=call, names=request.names)
