@@ -66,6 +66,24 @@ def table(text):
     the rest of the month => 1-2
     week of 5 March => 5-11
     the weeks of 3 and 17 March => 5-11 19-25
+    the weeks of 17 March and 24 March => 19-32
+    the weeks of 24 and 31 July => 145-158
+    the weeks beginning 22 and 29 September => 208-221
+    each of the weeks of 3, 10 and 24 March => 5-18 26-32
+    the two weeks commencing March 3rd and 17th => 5-11 19-25
+    the weeks ending 9 and 23 March => 5-11 19-25
+    the weeks of 3 March to 17 March => 5-25
+    the week of 3 to 9 March => 5-11
+    w/c 3 March and w/c 17 March => 5-11 19-25
+    w/b 3 and 17 March => 5-11 19-25
+    next week and the week after => 5-18
+    tomorrow and the day after => 1-2
+    Saturday and the Monday after => 3 5
+    Monday and the Monday after => 5 12
+    from Saturday to the Monday after => 3-5
+    the rest of this week, through Friday => 1-2
+    Good Friday through Easter Monday (18-21 April) => 51-54
+    from 3 to 14 March except Wednesday => 5-6 8-13 15-16
     for four days => 1-4
     for four days starting next Monday => 5-8
     from the 3rd for ten days => 5-14
@@ -114,6 +132,13 @@ def test_days_are_placed(words, steps):
     every Saturday|until 10 March => 3 10
     Friday|next week => 9
     on 3 March|from then on => 5-
+    Saturday 8 March|the Monday after => 10-12
+    Tuesday|on 4 and 11 March => 6 13
+    Good Friday through Easter Monday|18-21 April => 51-54
+    After five steps|the next three => 6-8
+    on 3 March|that day and the two days after => 5-7
+    next week|every day => 5-11
+    Monday|every week => 5 12 19 26
     """),
 )
 def test_phrases_combine_in_any_order(words, steps):
@@ -141,6 +166,15 @@ def test_phrases_combine_in_any_order(words, steps):
     at 14:30|for fifteen minutes => 5
     for 6h => 1-6
     hours 3-6 => 3-6
+    at 10 tonight => 13
+    11 this morning => 2
+    from 6 to 9 tomorrow evening => 33-35
+    from 10pm to 6 tomorrow morning => 13-20
+    the 10:00 and 11:00 hours => 1-2
+    the 13:00 and 14:00 readings => 4-5
+    the readings stamped 10:00 to 14:00 inclusive => 1-5
+    at 9am tomorrow|at 4pm => 24-30
+    0800 thu|1600 thu => 23-30
     """),
 )
 def test_hours_are_placed(words, steps):
@@ -158,6 +192,10 @@ def test_hours_are_placed(words, steps):
     t=205 => 6
     steps 205-210 => 5-10
     the next 15 laps => 1-15
+    the final four periods of the ten => 7-10
+    the last 3 of the 12 steps => 10-12
+    the next three after step 5 => 6-8
+    h=1 to h=3 => 1-3
     """),
 )
 def test_without_a_calendar_any_unit_is_a_step(words, steps):
@@ -187,6 +225,40 @@ def test_open_ends_last_and_earlier_starts_have_begun():
     assert flags == [(True, False), (True, False), (True, True), (False, False), (False, True)]
 
 
+@pytest.mark.parametrize(
+    "stays",
+    [
+        *("permanently", "from here on", "from now on", "ongoing", "stays on", "every week", "every day"),
+        *("thereafter", "ever after", "and stay that way", "from that week on", "never to return"),
+    ],
+)
+def test_a_start_that_stays_lasts(stays):
+    for start, ahead, steps in (("tonight", HOURLY, "9-"), ("tomorrow", HOURLY, "15-"), ("on 3 March", DAILY, "5-")):
+        assert runs(f"{start}|{stays}", ahead) == steps
+        assert steps_of([stays, start], ahead).lasting
+
+
+def test_a_bare_hour_or_a_week_can_start_what_lasts():
+    assert runs("from 5 tomorrow morning", HOURLY) == "20-"
+    assert runs("from 5 tomorrow morning until further notice", HOURLY) == "20-"
+    assert runs("in the week of 3 March|every week", WEEKLY) == "2-"
+
+
+def test_listed_weeks_and_hours_are_whole():
+    assert steps_of(["the weeks of 3 March and 10 March"], WEEKLY).cover[:4].tolist() == [0, 1, 1, 0]
+    assert runs("the 10:00 and 11:00 hours", future("2025-02-26 09:00", "15min", 48)) == "4-11"
+
+
+@pytest.mark.parametrize("ahead", [DAILY, HOURLY, BUSINESS, WEEKLY, MONTHLY])
+def test_a_document_of_the_last_day_tells_of_what_the_history_cannot_show(ahead):
+    said = ahead.origin.normalize()
+    for words in ("from now on", "from today", "from tomorrow"):
+        assert runs(words, ahead, said) == ("15-" if ahead is HOURLY and "tomorrow" in words else "1-")
+        assert not steps_of([words], ahead, said).begun
+    assert steps_of(["from yesterday"], ahead, said).begun
+    assert steps_of(["from today"], ahead, said - pd.Timedelta(days=1)).begun
+
+
 def test_relative_words_count_from_the_date_of_their_document():
     said = pd.Timestamp("2025-02-20")
     assert runs("next Friday", DAILY, said) == runs("tomorrow", DAILY, said) == ""
@@ -206,6 +278,7 @@ def test_assumptions_are_noted():
     [
         ("during exam week", DAILY, 'not understood.*Try a form like "next Friday"'),
         ("Chinese New Year", DAILY, "not understood"),
+        ("the Monday after", DAILY, "does not say what the day comes after"),
         ("30 February", DAILY, "no such date"),
         ("steps 9 to 5", DAILY, "ends before it starts"),
         ("99999999999 days", DAILY, "outside the calendar"),

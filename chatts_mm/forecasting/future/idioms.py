@@ -23,13 +23,24 @@ _STARTS = (
 _FOREVER = (
     r"permanent(?:ly)?|indefinite(?:ly)?|for ?ever(?:more)?|for good|for keeps|(?:until|till) further \w+|ufn|ongoing"
     r"|(?:for|in|into) the (?:foreseeable )?future|for the foreseeable|foreseeable future|(?:going|moving) forwards?"
-    r"|(?:for|over|in) the long[ -](?:term|run|haul)|long[ -]term|open[ -]ended|henceforth|t?hereafter|for now"
+    r"|(?:for|over|in) the long[ -](?:term|run|haul)|long[ -]term|open[ -]ended|t?hereafter|for now"
     r"|for the time being|(?:with )?no end(?: date| in sight)?|in perpetuity|(?:on|for|during) an? forever \w+"
-    r"|from (?:then|there|that (?:point|day|date|time|moment))(?: on(?:wards?)?)?|after(?:wards?| that$| which$)"
+    rf"|from (?:then|there|this date|that (?:date|time|moment|morning|evening|night|shift|term|{_UNIT}))"
+    r"(?: on(?:wards?)?(?: out)?)?|(?:ever )?after(?:wards?| that(?=$|,)| which$| this (?:moment|point|date))"
+    r"|ever after|t?hencefor(?:th|wards?)|on an? (?:ongoing|permanent) basis"
     r"|onwards?|forwards?$|and (?:beyond|later|after$)|or later|here to stay|at all times|all the time|always"
     r"|(?:all|every) (?:future|later|subsequent|remaining|following) \w+$|\ball steps$"
     r"|for an? (?:indefinite|unknown) \w+|in future|^(?:the )?future$|^throughout$|for the duration$"
 )
+_STAYS = (
+    r"(?:and )?(?:it |they )?(?:stay|remain|hold)(?:s|ing)? "
+    r"(?:on|there|so|put|up|down|that way|in place|at th(?:e|at) (?:\w+ )?level)"
+    r"|^(?:that's |it's |and )?(?:never|not|\w+n't) (?:to )?(?:return|recover|go(?:ing)? away|\w+ back(?: up| down)?)"
+    rf"|(?:in |for )?(?:every {_UNIT}|(?:all )?the {_UNIT}(?<=s)) (?:that follows?|after(?: that)?)"
+    r"|(?:as )?the new normal|once and for all|for the rest of its life|in all later \w+"
+)
+_LISTED_DATES = rf"(?:[a-z]+ )?\d\w*(?: [a-z]+)?(?:,| and) (?:{MONTH}|\d\d?(?!\d))"
+_ON_THE_HOUR = r"(\d\d?)(?::00| ?([ap])m)"
 
 _DATE_AHEAD = rf"(?=\d|{MONTH}|from\b|between\b)"
 
@@ -38,6 +49,13 @@ def _in_one_month(found: re.Match[str]) -> str:
     """Dates like 11/03-11/07 are days of one month, and not the same day of two."""
     month = MONTHS[int(found[1]) - 1]
     return f"{month} {found[2]}{found[3]}{month} {found[4]}"
+
+
+def _whole_hours(found: re.Match[str]) -> str:
+    """Reads "the 10:00 and 2pm hours" as the hours that start then."""
+    times = re.findall(_ON_THE_HOUR, found[0])
+    hours = [int(hour) % 12 + 12 * (half == "p") if half else int(hour) for hour, half in times]
+    return " and ".join(f"{hour:02}:00 to {hour + 1:02}:00" for hour in hours)
 
 
 def _label(found: re.Match[str]) -> str:
@@ -74,7 +92,10 @@ IDIOMS = rules(
     (r"\b(first|next|last|final) dozen\b", r"\1 12"),
     (r"(?:^|(?<=for )|(?<=in ))(\d+)h ?([0-5]\d)(?:m|min)?$", r"\1 hours \2 minutes"),
     (r"\ball but\b|\b(?:but not|bar|barring|save for|except for)\b(?! including)(?=.)", "except"),
-    (r"\bweeks of (\w+) and (\w+)((?: of)? [a-z]+)$", r"week of \1\3 and week of \2\3"),
+    (rf"\bthe (?:{_ON_THE_HOUR}(?:,? and |, ))*{_ON_THE_HOUR} hours?\b", _whole_hours),
+    (rf"(?<![\d/.-])\b(?!19|20)([01]\d|2[0-3])([0-5]\d)(?= (?:on )?(?:{_DAY}|today|tomorrow)\b)", r"\1:\2"),
+    (rf"(?<=the )(?:two|three|four|\d) (?=weeks \w+ {_LISTED_DATES})", ""),
+    (rf"\b(?:{_STAYS})$", "forever"),
     (r"\bfwd\b", "forward"),
     (r"\barvo\b", "afternoon"),
     (rf"\b({_DAY}|tomorrow|this) ([ap])m\b", lambda m: m[1] + (" morning" if m[2] == "a" else " afternoon")),
@@ -86,7 +107,7 @@ IDIOMS = rules(
     (r"\bnxt\b", "next"),
     (r"\bwknd(s?)\b", r"weekend\1"),
     (r"\bmidweek\b|\bmid-week\b", "tuesday to thursday"),
-    (r"\bw/c\b|\bwc\b", "week starting"),
+    (r"\bw/[cb]\b\.?|\bwc\b", "weekfrom"),
     (r"\bw/e\b(?= \d)", "week ending"),
     (
         r"\beo([dwmqy])\b",
@@ -98,6 +119,7 @@ IDIOMS = rules(
     (r"\b[thn] ?\+ ?(\d+)\b(?! ?[a-z]+s\b)", r"stage \1"),
     (r"\bd ?\+ ?(\d+)\b", r"day \1"),
     (r"^(?:h|n|horizon) ?[=:]? ?(\d+)$(?<!h[12])", r"\1 steps"),
+    (r"\bh ?= ?(?=\d)", "stage "),
     (r"(?:^|(?<= ))(?:[th] ?|now ?)?\+ ?(\d+ ?[a-z]+)", r"\1 ahead"),
     (r"^\+(\d+)$", r"\1 steps ahead"),
     (r"(?<=[a-z])/(?=[a-z])", " and "),
@@ -149,14 +171,14 @@ IDIOMS = rules(
     (r"\b(?:time ?)?(?:period|interval|tick|bar|slot|cycle|session|stamp)s?\b", "steps"),
     (r"\bhalf ?way(?: through| into| point| mark)?(?: (?:of )?(?:the )?data)?$", "second half"),
     # Now, and no end.
-    (r"\bfrom (?:now|here|this (?:point|moment))(?: on(?:wards?)?(?: out| in)?| forwards?)\b", "from now"),
+    (r"\bfrom (?:now|here|this (?:point|moment))(?: on(?:wards?)?(?: out| in)?| forwards?)\b", "from now forever"),
     (r"\b(?:immediate(?:ly| effect)|right (?:away|now)|straight ?away|at once|asap|instantly)\b", "from now"),
     (r"\bfrom (?:here|the (?:very )?(?:start|outset|beginning|get-go|off))$", "from now"),
     (rf"\b(?:{_FOREVER})(?!\w)", " forever "),
     (r"(?<=\w) on(?: out)?$", " forever"),
     # Starts and ends.
-    (r"\bweek (?:starting|beginning|commencing)(?: on| from)?\b(?<!a week starting)", "week starting"),
-    (r"(^|(?:the|in|during|from|for|until) )week starting\b", r"\1weekfrom"),
+    (r"\bw(?:ee)?k(s?) (?:starting|beginning|commencing)(?: on| from)?\b(?<!a week starting)", r"week\1 starting"),
+    (r"(^|\b(?:the|in|during|from|for|until|and|to|both) )weeks? starting\b", r"\1weekfrom"),
     (rf"\b(?:{_RESUMES})(?: (?:to|at) (?:normal|usual|baseline)| up| online| open| in service)*\b", "resumes"),
     (r"\bresumes (?:again )?(?:(?:only )?after|(?=\w+ \w+ later))", "until "),
     (r"\bresumes(?: again)?(?: (?:by|from|starting|as of))?\b", "before"),
@@ -165,7 +187,11 @@ IDIOMS = rules(
     (r"\b(?:up )?(?:to|until),? but (?:not including|excluding)\b", "before"),
     (r"(?<!the )(?<!from )(?<!until )(?<!through )(?<!at )(?<!to )(?<!very )" rf"\b(?:{_STARTS})(?!\w| of\b)", "from"),
     (r"\bfrom(?: +(?:on )?from| with)+\b", "from"),
-    (r"(?<!week )\b(?:ending|ends|ended|finish(?:es|ing)|expir(?:es|ing)|out to|as far as|all the way to)\b", "until"),
+    (
+        r"(?<!week )(?<!the weeks )(?<!^weeks )"
+        r"\b(?:ending|ends|ended|finish(?:es|ing)|expir(?:es|ing)|out to|as far as|all the way to)\b",
+        "until",
+    ),
     (r"\b(?:through(?: to| until| till)|(?:until|through) +through)\b", "through"),
     (r"\b(?:and|but|then) +(?=until\b|for\b|forever\b|before\b)", ""),
     (r"\b(?:the )?(?:remainder|balance|remaining(?: part| days| weeks| months| hours| steps)?(?= of|$))", "rest"),

@@ -10,8 +10,10 @@ from chatts_mm.measure.periods.daily import CLOCK, DAY_PART, DAYS
 from chatts_mm.measure.periods.words import WEEKDAY
 
 Kind = Literal[
-    "at", "from", "since", "after", "until", "before", "length", "forever", "clock", "days", "every", "stride", "except"
-]
+    "at", "then", "from", "since", "after", "until", "before", "length", "forever",
+    "clock", "days", "each", "every", "stride", "except",
+]  # fmt: skip
+"""`then` is a weekday that follows the start, as in "the Monday after", and `each` the unit of "every week"."""
 
 _CLOCK = rf"(?:(?:from )?{CLOCK} to {CLOCK}|{CLOCK}|{DAY_PART})"
 CLOCKS = rf"{_CLOCK}(?: (?:and )?(?:every )?{_CLOCK})*"
@@ -42,7 +44,7 @@ def _recurrence(text: str, outlook: Outlook) -> list[Piece] | None:
     if not re.search(r"\bevery\b|^weekday$|^workhours$", text):
         return None
     if re.fullmatch(rf"every {COUNTED}(?<!weekday)", text):
-        return [Piece("days", EVERY_DAY)]
+        return [Piece("days", EVERY_DAY), Piece("each", text.removeprefix("every "))]
     if re.fullmatch(DAYS, text):
         return [Piece("days", text)]
     if text == "workhours" or re.fullmatch(rf"every {CLOCKS}", text):
@@ -77,6 +79,8 @@ def _piece(text: str, outlook: Outlook) -> list[Piece] | None:
     if text == "data" and not outlook.asking:
         return [Piece("forever")]
     word, _, rest = text.partition(" ")
+    if rest == "after" and re.fullmatch(WEEKDAY, word):
+        return [Piece("then", word)]
     if word == "rest" and bound(f"end {rest}", outlook):
         return [Piece("until", f"end {rest}")]
     if word in _BOUNDS and rest and bound(rest, outlook):

@@ -63,7 +63,7 @@ def _pieces(words: str, speller: Speller, cutter: Cutter) -> list[Piece]:
             if not speller.grid.dated and not _OF_STEPS.fullmatch(reading):
                 raise InputError(_NO_CALENDAR + _advice(speller.grid))
             speller.notes += dropped
-            on_a_day = len(pieces) == 1 and pieces[0].kind == "at" and words.lower().split()[0] == "on"
+            on_a_day = len(pieces) == 1 and pieces[0].kind in ("at", "then") and words.lower().split()[0] == "on"
             return [pieces[0]._replace(resumes=True)] if on_a_day else pieces
     if not speller.grid.dated and re.search(r"(?i)\d ?[ap]m\b|\d[:/]\d|noon|midnight", words):
         raise InputError(_NO_CALENDAR + _advice(speller.grid))
@@ -87,6 +87,14 @@ def _event(phrases: Sequence[str], outlook: Outlook) -> Event:
     return replace(event, notes=tuple(dict.fromkeys([*speller.notes, *event.notes])))
 
 
+def _begun(start: datetime, outlook: Outlook, *, news: bool) -> bool:
+    """Whether the history can show a start. It can't show the "today" of `news`, a document of the origin's day."""
+    grid = outlook.grid
+    if grid.fine:
+        return start <= grid.origin and not (news and start == outlook.today)
+    return start < (outlook.today if news else grid.steps(0, 0).end)
+
+
 def steps_of(phrases: Sequence[str], future: Future, said: pd.Timestamp | None = None) -> Placed:
     """Places one event, which the phrases describe together in any order. With none, it holds from step 1 on.
 
@@ -99,8 +107,9 @@ def steps_of(phrases: Sequence[str], future: Future, said: pd.Timestamp | None =
         return Placed(np.ones(future.length), lasting=True, begun=False, notes=())
     grid = Grid(future)
     dated = None if said is None else said.to_pydatetime(warn=False).replace(tzinfo=None)
-    event = _event(phrases, Outlook(grid, dated))
-    begun = event.start <= grid.origin if grid.fine else event.start < grid.steps(0, 0).end
+    outlook = Outlook(grid, dated)
+    event = _event(phrases, outlook)
+    begun = _begun(event.start, outlook, news=dated is not None and not outlook.quoted)
     return Placed(grid.cover(event.times), event.end == FOREVER, begun, event.notes)
 
 

@@ -30,8 +30,30 @@ _SHORT = re.compile(
     r"(?<![\w:.-])(?<!at )(?<!from )(?<!to )(?<!until )(\d+(?:\.\d+)?) ?([smhdwqy])\b(?!-\d| to \d| '?\d)"
 )
 _FIXED = "(?:week|day|hour|minute|second)"
+_DATE = rf"(?:{WEEKDAY} )?(?:{_ISO}|(?:#?\d\d? {MONTH}|{MONTH} #?\d\d?)(?: \d{{4}})?|#\d\d?)(?![\d:]| {COUNTED}\b)"
+_A_DAY = rf"(?:on )?(?:this|tomorrow|(?:this |next )?{WEEKDAY})"
+_BARE = rf"(?<![\d:#/.])(?<!\d{{4}}-)(?<!\d{{4}}-\d\d-)(?<!{MONTH} )\b"
+
+
+def _part_of_count(found: re.Match[str]) -> str:
+    """Reads "the last 3 of the 12 steps" as steps 10 to 12."""
+    count, total, unit = int(found[2]), int(found[4]), found[3] or found[5] or "row"
+    if count > total or unit != (found[5] or unit):
+        return found[0]
+    last = count if found[1] == "#1" else total
+    return f"#{last - count + 1} {unit} to #{last} {unit}"
+
 
 _LENGTHS = rules(
+    (
+        rf"\b(#1|final|last) (\d+)(?: ({COUNTED}))? (?:out )?of (?:the )?(?:next )?(\d+)(?: ({COUNTED}))?(?: data)?$",
+        _part_of_count,
+    ),
+    (
+        rf"^(?:for )?that ({COUNTED}) and (?:the )?(?:next|(?:next )?(\d+) \1)$",
+        lambda m: f"span {int(m[2] or 1) + 1} {m[1]}",
+    ),
+    (rf"^(?:for )?that {COUNTED} (?:and )?(?=forever$)", ""),
     (r"\b(\d+) and (?:a half|0\.5)\b", r"\1.5"),
     (r"\ba (?=\d)", ""),
     (rf"(?<=\d)-(?={COUNTED}\b)|-(?=ahead\b)", " "),
@@ -41,7 +63,7 @@ _LENGTHS = rules(
     (r"\bnext (?:full|whole|calendar) ", "next "),
     (rf"(?<![\d#:.-])(?<!day |row )(?<!week )(?<!{MONTH} )\d+(?: ?- ?| to | and )(?=\d+ {COUNTED}\b(?! \d))", ""),
     (rf"(?<![#\d])\d+ {_FIXED} (?:and )?\d+ (?:day|hour|minute|second)\b", lambda m: _compound(m[0])),
-    (r"(next|#1|final|last) (\d+)(?= ?data$|$)(?<!\d{4})", r"\1 \2 row"),
+    (r"(next|#1|final|last) (\d+)(?= ?data$|$| after )(?<!\d{4})", r"\1 \2 row"),
     (rf"^(?:for |within |over )?(?:until|through) ({LENGTH})(?: ahead| out)?$", r"\1"),
     (rf"(?<!for )(?<!next )(?<![\d.])(?:in )?({LENGTH}) (?:from (?:now|today)|hence|away)\b", r"hence \1"),
     (rf"\bin ({LENGTH})\b(?! from)", r"hence \1"),
@@ -66,14 +88,24 @@ _DATES = rules(
     (r"(?<=tomorrow )(\d\d?)(?: ?- ?| to )(\d\d?)$", r"from \1 to \2"),
     (r"\bmidnight tonight\b|\btonight at midnight\b", "today 24:00"),
     (r"\b(until|through|to|before) midnight\b(?= \w)", r"\1 24:00"),
-    (rf"(?<![\d:#/-])(?<!{MONTH} )\b(\d\d?)(?= tonight| this {DAY_PART})", r"\1:00"),
+    (rf"{_BARE}([1-9]|1[01])(?= {_A_DAY} morning)", r"\1 am"),
+    (rf"{_BARE}([1-9]|1[012])(?= {_A_DAY} (?:afternoon|evening))", r"\1 pm"),
+    (rf"{_BARE}(?<!-)(\d\d?)(?= tonight| {_A_DAY} {DAY_PART})", r"\1:00"),
     (rf"(?<![\d:#/-])(?<!{MONTH} )\b(\d\d?(?: ?- ?| to )\d\d?)(?= tomorrow| next)", r"\1 on"),
 )
 _ORDER = rules(
     (r"\b(?:data )+(?=data\b)|\b(?:whole|full|all|both|inclusively|included|this(?= data))\b", ""),
-    (r"(?<=\d) (?:hour|hrs)\b(?<=:\d\d hour)", ""),
+    (r"(?<=:\d\d) (?:hour|row)\b|\b(?:(?:row|hour) )?(?:time ?)?stamped ", ""),
+    (rf"\b(to|until|through|before) ({WEEKDAY}) after$", r"\1 next \2"),
+    (rf"\b({WEEKDAY}) and \1 after$", r"\1 span 2 week every \1"),
+    (rf"(?<= and )({WEEKDAY}) after$", r"\1"),
+    (rf"^((?:next |this )?{WEEKDAY}|today|tomorrow|{_DATE}) and (?:day after|next 1 day)$", r"\1 span 2 day"),
+    (rf"^((?:next|this) week|week(?:from)? {_DATE}) and (?:week after|next 1 week)$", r"\1 span 2 week"),
     (rf"\b({WEEKDAY}) (?=(?:every )?{WEEKDAY}\b)", r"\1 and "),
-    (rf"\b({CLOCK}) to ({CLOCK}) tomorrow$", lambda m: f"{m[1]} to {m[2]} today" if "00:00" < m[2] < m[1] else m[0]),
+    (
+        rf"\b({CLOCK}) to ({CLOCK}) tomorrow(?: morning)?$",
+        lambda m: f"{m[1]} to {m[2]} today" if "00:00" < m[2] < m[1] else m[0],
+    ),
     (rf"\b({WEEKDAY}|{MONTH}|{UNIT}|weekend) after this\b(?! \w)", r"1 \1 after this \1"),
     (r"\b1 weekend after\b", "1 week after"),
     (rf"(?<!every )\b({WEEKDAY}(?: (?:and|to) {WEEKDAY})*|weekend) every (?={DAY_PART})", r"every \1 "),
@@ -111,9 +143,9 @@ class Speller:
         text = self._positions(text if self.asking else rewrite(text, _UNTIL_IT_STARTS), said)
         if not self.grid.dated:
             return rewrite(trim(_in_steps(text)), _ORDER)
-        included = bool(re.search(r"\b(?:through|inclusive(?:ly)?|included)\b", text))
+        included = bool(re.search(r"\b(?:through|inclusive(?:ly)?|included|(?:time)?stamped)\b", text))
         text = rewrite(trim(self._digits(rewrite(text, _DATES))), _ORDER)
-        return self._stamps(_with_day_part(text), included)
+        return self._stamps(_with_day_part(_each_week(text, words)), included)
 
     def _ahead(self, found: re.Match[str]) -> str:
         """A length ahead is how far a request looks, but the day on which an event falls."""
@@ -217,6 +249,24 @@ def _in_steps(text: str) -> str:
     text = re.sub(r"\b(?:the )?day after tomorrow\b", "#2 row", text).replace("tomorrow", "#1 row")
     text = re.sub(r"\bfrom today\b", "from now", text)
     return re.sub(rf"\b(?!quarter ?data)(?:{UNIT}|(?<=\d )weekday)\b", "row", text)
+
+
+def _each_week(text: str, words: str) -> str:
+    """With "the weeks of 3 and 17 March" as `week #3 mar and week 17 mar`. "The week of 3 to 9 March" is one week."""
+    link = " (?:and|to) " if "weeks" in words.lower() else " and "
+
+    def named(found: re.Match[str]) -> str:
+        parts = re.split(f"({link})", found["dates"])
+        first = parts[0]
+        for index in range(0, len(parts), 2):
+            lenders = parts[index::-1] if re.search(rf"{MONTH} #?\d\d?$", first) else parts[index:]
+            month = re.search(MONTH, " ".join(lenders))
+            lent = f" {month[0]}" if month and month[0] not in parts[index] else ""
+            parts[index] = f"{found['week']} {parts[index]}{lent}"
+        return "".join(parts)
+
+    weeks = r"(?<!\d )(?<!final )(?<!last )\b(?P<week>week(?:from| ending)?)"
+    return re.sub(rf"{weeks} (?P<dates>{_DATE}(?:{link}{_DATE})+)", named, text)
 
 
 def _with_day_part(text: str) -> str:
