@@ -105,7 +105,9 @@ def test_a_closure_of_some_days_takes_their_share_of_a_month(under):
 
 
 def test_growth_compounds_a_cap_cuts_and_a_doubt_splits_the_paths(under, plain):
-    assert under("|up 10%|every week").quantile(0.5)[0, -1] == pytest.approx(plain.quantile(0.5)[0, -1] * 1.21, 0.02)
+    assert under("It grows: |up 10%|every week").quantile(0.5)[0, -1] == pytest.approx(
+        plain.quantile(0.5)[0, -1] * 1.21, 0.02
+    )
     assert under("|cap 210").samples.max() == 210
     assert (under("|stop|at tomorrow|chance 25%").samples[:, 0, 0] == 0).mean() == 0.25
 
@@ -218,6 +220,12 @@ def test_a_plan_counts_from_its_own_date_and_once(under):
     ]
     (anchor,) = under(documents=notes).guidance.anchors
     assert anchor.spans[0].first == 3 and anchor.low < 1.5 < anchor.high
+
+
+def test_a_report_of_the_past_is_never_taken_for_next_years_plan(under):
+    months = pd.Series(300.0, pd.date_range(end="2025-03-01", periods=24, freq="MS"))
+    notes = [("2025-02-20", "Exports were halved in January: |scale halved|at in January")]
+    assert not under(data=months, horizon=18, documents=notes).guidance.anchors
 
 
 def test_only_the_best_five_documents_of_a_step_are_read(bundled, sales):

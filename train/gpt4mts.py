@@ -16,8 +16,8 @@ from chatts_mm.errors import InputError
 from chatts_mm.forecasting.gpt4mts import ERROR_LEVELS, GPT4MTS, error_scales, offsets, point_forecasts
 from chatts_mm.forecasting.gpt4mts_network import BACKBONE, LAYERS, PATCH, GPT4MTSConfig, Network
 from chatts_mm.forecasting.gpt4mts_windows import Track, Windows, tracks, usable_origins, usual_spread
+from chatts_mm.precision import has_fast_bf16
 from chatts_mm.series import Floats, Series, SeriesSet
-from chatts_mm.train.loop import has_fast_bf16
 
 STEPS, BATCH = 200, 32
 _RATES = {"gpt": 5e-3, "embed": 5e-3, "head": 3e-4, "prompter": 5e-4}

@@ -10,6 +10,7 @@ from torch.utils.data import Dataset
 from transformers import Trainer, TrainingArguments
 from transformers.trainer_utils import get_last_checkpoint
 
+from chatts_mm.precision import has_fast_bf16
 from chatts_mm.train.optimizer import MuonWithAdam
 from chatts_mm.train.recipe import Stage
 
@@ -77,7 +78,3 @@ def fit(objective: nn.Module, make_batch: Callable[[int], Batch], stage: Stage, 
         optimizers=(MuonWithAdam(objective.parameters(), stage.learning_rate, weight_decay=0.02), None),
     )
     trainer.train(resume_from_checkpoint=get_last_checkpoint(str(folder)) if folder.is_dir() else None)
-
-
-def has_fast_bf16() -> bool:
-    return torch.cuda.is_bf16_supported() if torch.cuda.is_available() else torch.cpu._is_avx512_bf16_supported()

@@ -98,7 +98,7 @@ def fit_forecaster(
     for test in tests:
         for end, past, quantiles, truth in zip(test.origins, test.pasts, test.quantiles, test.truths, strict=True):
             fan = Fan(fitted.corrected(past, test.variable, quantiles))
-            evidence, _ = forecaster.agents.evidence(bags_until(bags, len(history) - end))
+            evidence = forecaster.agents.evidence(bags_until(bags, len(history) - end))
             told = told_of(Guidance(evidence=evidence), "", stage.horizon)
             window = Window(past.values[test.variable], fan, fan.scores(truth), told)
             windows += [window] * bool(fan.spread.all() and end + stage.horizon <= split)

@@ -10,10 +10,10 @@ from transformers import AutoTokenizer, set_seed
 from chatts_mm.model.loading import checkpoint_folder, checkpoint_path, load_decoder
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
+from chatts_mm.precision import has_fast_bf16
 from chatts_mm.train.align import add_adapter, align
 from chatts_mm.train.decoder import train_decoder
 from chatts_mm.train.forecast import train_forecast
-from chatts_mm.train.loop import has_fast_bf16
 from chatts_mm.train.pretrain import pretrain
 from chatts_mm.train.recipe import Recipe
 

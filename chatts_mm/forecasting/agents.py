@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from chatts_mm.diffusion.conditions import HISTORY
 from chatts_mm.forecasting.cache import Cache
-from chatts_mm.forecasting.case import Bags, Case, Document, passages
+from chatts_mm.forecasting.case import Bags, Case, Document, bags_until, passages
 from chatts_mm.forecasting.effects import Placing, Reading
 from chatts_mm.forecasting.future.when import Future
 from chatts_mm.forecasting.guidance import MAX_ANCHORS, Anchor, Finding, Guidance, Lean
 from chatts_mm.forecasting.leaning import Change, sentence_for
-from chatts_mm.forecasting.vetting import statements, vetted
+from chatts_mm.forecasting.vetting import looks_ahead, statements, vetted
 from chatts_mm.measure.grammar import Call, parse_call
 from chatts_mm.measure.printing import counted
 from chatts_mm.measure.vocabulary import REPORTS
@@ -30,7 +29,7 @@ class LocalAgents:
         if not case.bags and not case.scenario:
             return Guidance()
         placing = Placing(case.history, case.history.future(case.horizon), case.names)
-        evidence, plans = self.evidence(case.bags)
+        evidence, plans = self.evidence(bags_until(case.bags, 0)), self._plans(case.bags)
         parts = [
             Document(text, None) for part in passages(case.scenario, _SCENARIO_PASSAGE) for text in statements(part)
         ]
@@ -63,25 +62,28 @@ class LocalAgents:
             notes=tuple(notes),
         )
 
-    def evidence(self, bags: Bags) -> tuple[tuple[Finding, ...], list[Document]]:
-        """For each step, the first thing that its best documents report; and the plans among them, latest first."""
-        read = {
-            step: [Document(text, time) for whole, time in bag for text in passages(whole[:2000])[:_PASSAGES]]
-            for step, bag in sorted(bags.items())
-        }
-        texts = [part.text for parts in read.values() for part in parts]
-        made = self.cache.fetch(
-            f"evidence {self._model}", texts, lambda some: self.reader.label("evidence", some, REPORTS)
+    def evidence(self, bags: Bags) -> tuple[Finding, ...]:
+        """For each step, the first thing that its best documents report. The rest need not be read."""
+        unread = {step: _passages(bag) for step, bag in bags.items()}
+        found = {}
+        while first := {step: parts.pop(0) for step, parts in unread.items() if parts and step not in found}:
+            for (step, part), label in zip(first.items(), self._labels(list(first.values())), strict=True):
+                if label != "none":
+                    fields = {"step": step, "report": label, "quote": part.text, "time": part.date}
+                    found[step] = Finding.model_validate(fields)
+        return tuple(found[step] for step in sorted(found))
+
+    def _plans(self, bags: Bags) -> list[Document]:
+        """The latest passages that announce something, latest first."""
+        placed = [(step, part) for step, bag in bags.items() for part in _passages(bag) if looks_ahead(part.text)]
+        parts = [part for _, part in sorted(placed, key=lambda one: (one[0], one[1].time or 0), reverse=True)]
+        return [part for part, label in zip(parts, self._labels(parts), strict=True) if label == "plan"][:_MAX_PLANS]
+
+    def _labels(self, parts: Sequence[Document]) -> list[str]:
+        texts = [part.text for part in parts]
+        return self.cache.fetch(
+            f"evidence {self._model}", texts, lambda new: self.reader.label("evidence", new, REPORTS)
         )
-        labels = dict(zip(texts, made, strict=True))
-        findings = []
-        for step, parts in read.items():
-            if step > -HISTORY and (part := next((part for part in parts if labels[part.text] != "none"), None)):
-                fields = {"step": step, "report": labels[part.text], "quote": part.text, "time": part.date}
-                findings.append(Finding.model_validate(fields))
-        plans = [(step, part) for step, parts in read.items() for part in parts if labels[part.text] == "plan"]
-        plans.sort(key=lambda plan: (plan[0], plan[1].time or 0), reverse=True)
-        return tuple(findings), [part for _, part in plans[:_MAX_PLANS]]
 
     def _restate(self, texts: Sequence[Document], future: Future) -> list[Call]:
         def make(some: list[str]) -> list[str]:
@@ -93,6 +95,10 @@ class LocalAgents:
     @cached_property
     def _model(self) -> str:
         return self.reader.engine.fingerprint()
+
+
+def _passages(bag: Sequence[Document]) -> list[Document]:
+    return [Document(text, time) for whole, time in bag for text in passages(whole[:2000])[:_PASSAGES]]
 
 
 def changes_of(leans: Sequence[Lean], horizon: int) -> list[Change]:

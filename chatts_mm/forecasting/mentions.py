@@ -42,6 +42,10 @@ def is_dated(words: str) -> bool:
     return bool(_DATED.search(spell(words)))
 
 
+def is_timed(words: str) -> bool:
+    return bool(_DEFINITE.search(spell(words)))
+
+
 def _is_length(words: str) -> bool:
     return not is_dated(words) and any(map(str.isdigit, spell(words)))
 

@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 import pandas as pd
 
 from chatts_mm.diffusion.conditions import SENTENCE_END
 from chatts_mm.forecasting.effects import MODIFIERS, Effect, effects_of
 from chatts_mm.forecasting.future.when import Future
-from chatts_mm.forecasting.mentions import LASTING, Mentions, is_dated
+from chatts_mm.forecasting.mentions import LASTING, Mentions, is_dated, is_timed
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.periods.words import MONTH_NAMES, MONTHS
 from chatts_mm.measure.vocabulary import EFFECTS
@@ -23,6 +24,13 @@ _BACKING = {
     ),
 }
 """Words of which the text must have one, for a modifier to stand."""
+_AHEAD = re.compile(
+    r"(?i)\b(?:will|shall|going to|expect\w*|plans?|planned|scheduled|due (?:on|in)"
+    r"|upcoming|next|tomorrow|from now)\b|'ll\b"
+)
+_BEHIND = re.compile(
+    r"(?i)\b(?:was|were|had|has been|rose|fell|grew|(?:in|de)creased|dropped|declined|reached|ago|last)\b"
+)
 _MONTH = rf"(?:{'|'.join((*MONTH_NAMES, *MONTHS))}|sept)\b"
 _DAYS = r"\d\d?(?:st|nd|rd|th)?(?:(?:, | and | to | ?- ?)\d\d?(?:st|nd|rd|th)?)*"
 _DATE = re.compile(
@@ -37,6 +45,12 @@ def statements(text: str) -> list[str]:
         apart = not parts or (is_dated(parts[-1]) and is_dated(sentence))
         parts.append(sentence if apart else f"{parts.pop()} {sentence}")
     return parts if len(parts) > 1 else [text]
+
+
+@lru_cache(maxsize=4096)
+def looks_ahead(text: str) -> bool:
+    """Reports of the past name months and amounts too, and must never be taken for plans."""
+    return bool(_AHEAD.search(text) or (is_timed(text) and not _BEHIND.search(text)))
 
 
 def _amounts_free(text: str, amount: str) -> int:

@@ -9,8 +9,9 @@ from transformers import DynamicCache
 
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor, Prompt
+from chatts_mm.precision import has_fast_bf16
 
-_BATCH = 16
+_BATCH = 32
 _DRAFT = 10
 _DOUBT = 3.0
 _CANDIDATES = 2000
@@ -80,7 +81,8 @@ class LocalEngine:
             some = prompts[first : first + _BATCH]
             width = -(-max(map(len, some)) // 8) * 8
             ids = torch.tensor([prompt + [0] * (width - len(prompt)) for prompt in some], device=self.model.device)
-            hidden = model.get_decoder()(input_ids=ids, use_cache=False).last_hidden_state
+            with torch.autocast(ids.device.type, torch.bfloat16, enabled=has_fast_bf16()):
+                hidden = model.get_decoder()(input_ids=ids, use_cache=False).last_hidden_state
             last = hidden[range(len(some)), [len(prompt) - 1 for prompt in some]]
             chosen += (last.float() @ words.T).argmax(-1).tolist()
         return chosen

@@ -19,6 +19,7 @@ from chatts_mm.eval.forecast.baselines import naive_forecasts
 from chatts_mm.eval.forecast.metrics import certain, covered, pinball
 from chatts_mm.eval.forecast.variants import MARGINS_ONLY, variants
 from chatts_mm.eval.report import Report, progress
+from chatts_mm.forecasting.agents import LocalAgents
 from chatts_mm.forecasting.case import Case, bags_of, bags_until
 from chatts_mm.forecasting.fan import Fan
 from chatts_mm.forecasting.forecaster import Forecaster
@@ -73,7 +74,9 @@ def _forecasts(bot: Assistant, folder: Path, domain: str) -> tuple[dict[str, Any
     pasts = np.stack([values[end - lookback : end] for end in origins])
     found = defaultdict(list, {name: list(certain(p)) for name, p in naive_forecasts(pasts, horizon, season).items()})
     found[_PRIOR] = list(shared.prior.quantiles(list(pasts), horizon))
-    bags = bags_of(documents, history, shared.embed, len(origins) + horizons[0] + 2 * lookback)
+    bags = bags_of(documents, history, shared.embed, len(origins) + horizons[0] + lookback)
+    assert isinstance(shared.agents, LocalAgents)
+    shared.agents.evidence(bags)  # read in large batches, for the cache
     names, guided = NameResolver(history.data, shared.embed), []
     for end, quantiles in progress(list(zip(origins, found[_PRIOR], strict=True))):
         past, prior = history.until(end, lookback), Fan(quantiles)

@@ -16,8 +16,8 @@ from torch.nn.functional import mse_loss, pad, silu
 
 from chatts_mm.diffusion.conditions import TextFeatures
 from chatts_mm.encoders.multifocal import attend, feed_forward, sinusoids
+from chatts_mm.precision import has_fast_bf16
 from chatts_mm.series import Floats
-from chatts_mm.train.loop import has_fast_bf16
 
 STEPS, STAGES, SCALES = 50, 3, (4, 12, 36)
 WIDTH, HEADS, BLOCKS = 64, 8, 3
