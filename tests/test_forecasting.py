@@ -231,9 +231,9 @@ def test_a_report_of_the_past_is_never_taken_for_next_years_plan(under):
 def test_only_the_best_five_documents_of_a_step_are_read(bundled, sales):
     texts = ["Sales were strong", *(f"The cat number {i} sleeps" for i in range(9))]
     reader = Scripted()
-    reader.restate = lambda route, text: parse_call(route)
+    reader.label = lambda route, some, labels: reader.seen.extend(some) or ["none"] * len(some)
     bundled.forecast(sales, documents=[("2025-03-09", text) for text in texts[::-1]], agents=LocalAgents(reader))
-    assert len(reader.seen) == 5 and texts[0] in reader.seen
+    assert len(reader.seen) == 5 and reader.seen[0] == texts[0]
 
 
 def test_the_agents_outputs_are_kept(bundled, sales, tmp_path):

@@ -7,7 +7,7 @@ from chatts_mm.errors import InputError
 from chatts_mm.eval.anomaly.benchmarks import evaluate_nab, evaluate_sets
 from chatts_mm.eval.anomaly.quiet import evaluate_quiet
 from chatts_mm.eval.anomaly.speed import evaluate_speed
-from chatts_mm.eval.report import Report
+from chatts_mm.eval.report import Report, gathered
 
 _FOLDERS = {"sets": "mindts", "nab": "nab", "mindts": "mindts"}
 
@@ -29,13 +29,9 @@ def evaluate(data: Path | None, sections: Sequence[str], limit: int | None) -> R
         "speed": lambda: evaluate_speed(limit),
         "mindts": lambda: _evaluate_mindts(folders["mindts"].parent, limit),
     }
-    if unknown := [name for name in sections if name not in runs]:
-        raise InputError(f"There is no section {unknown[0]!r}. Choose from: {', '.join(runs)}.")
     if limit is not None and limit < 1:
         raise InputError(f"The limit must be at least 1, not {limit}.")
     chosen = sections or [name for name in runs if data or name not in folders]
     if lacking := [name for name in chosen if name in folders and not (data and folders[name].is_dir())]:
         raise InputError(f"The section {lacking[0]!r} needs --data: a folder that holds {_FOLDERS[lacking[0]]}/.")
-    reports = {name: runs[name]() for name in chosen}
-    predictions = [{"section": name, **record} for name, report in reports.items() for record in report.predictions]
-    return Report({name: report.figures for name, report in reports.items()}, predictions)
+    return gathered(runs, chosen)
