@@ -50,6 +50,17 @@ def _anchor(forecast: Forecast, anchor: Anchor) -> str:
     return f"{what} {where}{doubt}"
 
 
+def _outcome(forecast: Forecast, stretch: Stretch) -> str:
+    """What it comes to, if it concerns one series."""
+    concerned = [i for i, name in enumerate(forecast.names) if stretch.concerns(name)]
+    if len(concerned) != 1:
+        return ""
+    steps, unit = stretch.cover(forecast.horizon) > 0, forecast.history.data[concerned[0]].unit
+    moved, usual = (float(fans[concerned[0]].median[steps].mean()) for fans in (forecast.fans, forecast.priors))
+    said = [quantity(rounded(value, abs(moved - usual)), unit, abs(moved - usual)) for value in (moved, usual)]
+    return f" The median then {'is' if steps.sum() == 1 else 'averages'} {said[0]}, against {said[1]} with no text."
+
+
 def assumptions(forecast: Forecast) -> list[str]:
     """What the agents or the user put in, a sentence for each."""
     guidance = forecast.guidance
@@ -59,7 +70,8 @@ def assumptions(forecast: Forecast) -> list[str]:
         for lean in guidance.leans
     ]
     lines = [
-        f"Assumed{f' for {listed(one.series)}' if one.series else ''}: {text}{f' ({one.words})' if one.words else ''}."
+        f"Assumed{f' for {listed(one.series)}' * bool(one.series)}: {text}{f' ({one.words})' * bool(one.words)}."
+        + _outcome(forecast, one)
         for one, text in said
     ]
     if guidance.scenario:
