@@ -1,5 +1,6 @@
 """The assistant: the one public class."""
 
+import re
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
@@ -147,6 +148,8 @@ class Assistant:
         if guidance is not None and (scenario or documents is not None):
             raise InputError("A guidance stands in for the scenario and the documents. Give it or them.")
         history = history_of(read_series(data))
+        if isinstance(horizon, str) and history.rhythm is None and re.search(r"(?i)hour|day|week|month|year", horizon):
+            raise InputError(f'The data has no times, so "{horizon}" has no length in it. Give a number of steps.')
         steps = horizon_of(horizon, history.future(1))[1] if isinstance(horizon, str) else horizon
         texts = Texts(
             (scenario or "").strip(),

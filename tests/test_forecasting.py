@@ -127,7 +127,7 @@ def test_a_change_goes_to_the_series_that_it_names(under, sales, plain):
 def test_what_cannot_be_applied_is_refused_or_said(under, plain):
     with pytest.raises(InputError, match="half term"):
         under("|down 30%|at during half term")
-    assert "outside the forecast" in under("|stop|at on 1 June").notes[0]
+    assert "no step of the forecast" in under("|stop|at on 1 June").notes[0]
     idle = under("The office was repainted: ;")
     assert np.array_equal(idle.samples, plain.samples) and "no coming change" in idle.notes[0]
 
@@ -177,8 +177,10 @@ def test_an_anchor_overrules_the_agents_and_a_guidance_replaces_them(bundled, un
     [
         ({"horizon": 0}, "from 1 to 8,192"),
         ({"horizon": 8193}, "from 1 to 8,192"),
+        ({"horizon": True}, "whole number"),
+        ({"anchors": [(2, 1, 2), (2, 500, 600)]}, "the same step"),
         ({"count": 0}, "at least 1"),
-        ({"anchors": [(0, 1, 2)]}, "step 1 is the first"),
+        ({"anchors": [(0, 1, 2)]}, "Step 1 is the first"),
         ({"anchors": [(13, 1, 2)]}, "past the horizon"),
         ({"anchors": [(1, 2, 1)]}, "low must not be above high"),
         ({"anchors": [(1, 1, 2, 7)]}, "confidence"),
@@ -192,6 +194,21 @@ def test_an_anchor_overrules_the_agents_and_a_guidance_replaces_them(bundled, un
 def test_bad_requests_are_refused(bundled, sales, options, message):
     with pytest.raises(InputError, match=message):
         bundled.forecast(sales, **options)
+
+
+def test_an_anchor_leaves_the_other_steps_of_an_event_as_they_are(under):
+    made = under("|stop|at from Friday to Sunday", anchors=[(5, 50, 60)])
+    assert np.allclose(made.quantile(0.5)[0, 3:6], [0, 55, 0])
+
+
+def test_the_items_of_a_list_are_separate_events(under):
+    made = under("- |up 20%|at on 12 March\n- |stop|at on 15 March")
+    assert [anchor.spans[0][:2] for anchor in made.guidance.anchors] == [(2, 2), (5, 5)]
+
+
+def test_a_meter_does_not_run_backwards(bundled):
+    meter = np.maximum(0, NOISE[:200]).cumsum()
+    assert np.diff(bundled.forecast({"meter": meter}, 24).samples, prepend=meter[-1]).min() >= 0
 
 
 def test_plain_anchors_on_several_series_are_ambiguous(bundled):
@@ -247,6 +264,8 @@ def test_the_agents_outputs_are_kept(bundled, sales, tmp_path):
     [
         (pd.bdate_range(end="2025-03-07", periods=30).delete(20), ["2025-03-10", "2025-03-11"]),
         (pd.date_range(end="2024-01-31", periods=20, freq="ME"), ["2024-02-29", "2024-03-31"]),
+        (pd.date_range(end="2024-02-29", periods=40, freq="BME"), ["2024-03-29", "2024-04-30", "2024-05-31"]),
+        (pd.date_range(end="2023-12-15", periods=20, freq="SMS"), ["2024-01-01", "2024-01-15"]),
         (pd.date_range(end="2024-10-01", periods=9, freq="QS"), ["2025-01-01", "2025-04-01"]),
         (pd.date_range(end="2020-01-01", periods=9, freq="YS"), ["2021-01-01", "2022-01-01"]),
         (pd.date_range(end="2025-03-02", periods=9, freq="W"), ["2025-03-09", "2025-03-16"]),

@@ -63,7 +63,7 @@ COSTS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
             "Not in this data: sales has no values for 2020. It covers 2024-01-01 to 2024-01-10.",
         ),
         ("cause sales", "Not in this data: it records sales and costs"),
-        ("forecast sales", "can't forecast"),
+        ("rule|odd sales", "other words"),
     ],
 )
 def test_an_operation_gives_its_figure(measurer, call, expected):

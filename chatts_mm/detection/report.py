@@ -71,7 +71,7 @@ class Report(Detection):
     def __str__(self) -> str:
         from chatts_mm.detection.telling import listing
 
-        return listing(self)
+        return "\n".join((listing(self), *self.notes))
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"rules": [asdict(rule) for rule in self.rules]}

@@ -45,6 +45,9 @@ def obeying(paths: Floats, anchor: Anchor, dice: Dice) -> Floats:
         moved = paths + (_squeezed(paths, low, high) - paths)[:, due - 1 : due] * ramp
     else:
         inside = paths.clip(low, high) if anchor.kind == "limit" else _squeezed(paths, low, high)
+        if anchor.kind == "band":  # paths that all stand at one value outside it fill the band
+            flat = (np.ptp(paths, axis=0) == 0) & (inside != paths).any(0)
+            inside = np.where(flat, low + (high - low) * _shuffled_shares(dice, count), inside)
         moved = inside * cover + paths * (1 - cover)
     return np.where(_shuffled_shares(dice, count) < anchor.confidence, moved, paths) + 0.0
 

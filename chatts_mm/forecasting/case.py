@@ -1,5 +1,6 @@
 """What ScenarioDiff's agents are given, and what they must do, whoever plays them."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from chatts_mm.forecasting.history import History
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.names.resolve import NameResolver
 
+_BULLET = re.compile(r"(?m)^[ \t]*(?:[-*\u2022]|\d{1,2}[.)])[ \t]+")
 _PASSAGE = 320
 _OLDER, _OLDER_RANKED = 20, 300
 """Of the latest documents before those steps, the most relevant are still read for plans."""
@@ -75,10 +77,13 @@ def bags_until(bags: Bags, back: int) -> Bags:
 
 @lru_cache(maxsize=4096)
 def passages(text: str, size: int = _PASSAGE) -> list[str]:
-    """Whole sentences, joined up to the size that a small model reads well."""
+    """Whole sentences, joined up to the size that a small model reads well. Each item of a list stands alone."""
     found: list[str] = []
-    for sentence in (part for line in text.splitlines() for part in SENTENCE_END.split(line)):
-        for piece in textwrap.wrap(sentence, size):
-            fits = found and len(found[-1]) + len(piece) < size
+    for item in _BULLET.split(text):
+        start = len(found)
+        for piece in (
+            piece for sentence in SENTENCE_END.split(item.strip()) for piece in textwrap.wrap(sentence, size)
+        ):
+            fits = len(found) > start and len(found[-1]) + len(piece) < size
             found.append(f"{found.pop()} {piece}" if fits else piece)
     return found

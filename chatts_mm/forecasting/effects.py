@@ -111,7 +111,7 @@ class Placing:
             reading.notes.append(f'"{effect}" was not applied: it is about {words[0]}, which is not being forecast.')
             return
         if not placed.cover[:horizon].any():
-            reading.notes.append(f'"{effect}" was not applied: it falls outside the forecast.')
+            reading.notes.append(f'"{effect}" was not applied: it falls on no step of the forecast.')
             return
         reading.notes += placed.notes
         common: dict[str, Any] = {"spans": spans_of(placed.cover[:horizon]), "words": str(effect)}

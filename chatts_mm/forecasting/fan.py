@@ -56,4 +56,5 @@ class Fan:
 
 def even_scores(draws: Floats) -> Floats:
     """Each step's draws, (count, horizon), replaced in rank order by evenly spaced quantiles of a normal."""
-    return np.asarray(ndtri((draws.argsort(0).argsort(0) + 0.5) / len(draws)))
+    levels = draws.argsort(0).argsort(0) / (len(draws) - 1)  # where NumPy's quantiles take them to be
+    return np.asarray(ndtri(levels.clip(0.5 / len(draws), 1 - 0.5 / len(draws))))

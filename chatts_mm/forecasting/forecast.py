@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _COLUMNS = {"median": 0.5, "q05": 0.05, "q10": 0.1, "q25": 0.25, "q75": 0.75, "q90": 0.9, "q95": 0.95}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Forecast:
     history: History
     samples: Floats
@@ -33,6 +33,9 @@ class Forecast:
     guidance: Guidance
     times: pd.DatetimeIndex | None
     notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return "\n".join((str(self.to_frame()), *self.notes))
 
     @property
     def values(self) -> Floats:

@@ -28,6 +28,7 @@ from chatts_mm.forecasting.leaning import lean_of, sentence_for
 from chatts_mm.forecasting.paths import DRAFT_STEPS, draw_scores, steered
 from chatts_mm.forecasting.prior import LEVELS, Prior
 from chatts_mm.generation.axis import MAX_POINTS
+from chatts_mm.measure.counters import falls, is_counter
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.names.resolve import NameResolver
 from chatts_mm.measure.printing import counted
@@ -61,7 +62,7 @@ class Drawing:
 
 
 def check_size(horizon: object, count: object, variables: int) -> None:
-    if not isinstance(horizon, Integral) or not 1 <= int(horizon) <= MAX_POINTS:
+    if isinstance(horizon, bool) or not isinstance(horizon, Integral) or not 1 <= int(horizon) <= MAX_POINTS:
         raise InputError(f"The horizon must be a whole number of steps from 1 to {MAX_POINTS:,}; {horizon} is not.")
     if not isinstance(count, Integral) or int(count) < 1:
         raise InputError(f"The count of paths must be a whole number of at least 1; {count} is not.")
@@ -82,6 +83,14 @@ def bounds_of(series: Series) -> tuple[float, float]:
     valid = series.values[np.isfinite(series.values)]
     floored = valid.min() == 0 and (valid == 0).sum() > 2
     return 0.0 if floored else -np.inf, 100.0 if series.unit == "%" and valid.max() <= 100 else np.inf
+
+
+def plausible(series: Series, futures: Floats) -> Floats:
+    """Within the series' bounds, along the last axis. A counter that has never fallen does not start to."""
+    valid = series.values[np.isfinite(series.values)]
+    if is_counter(series) and not len(falls(valid)):
+        futures = np.maximum.accumulate(np.maximum(futures, valid[-1]), axis=-1)
+    return futures.clip(*bounds_of(series))
 
 
 class Forecaster:
@@ -107,7 +116,7 @@ class Forecaster:
         self, history: History, horizon: int, texts: Texts, drawing: Drawing, agents: Agents | None = None
     ) -> Forecast:
         check_size(horizon, drawing.count, len(history.data))
-        given = (texts.guidance or Guidance()).overruled(texts.anchors)
+        given = (texts.guidance or Guidance()).adding(texts.anchors)
         given.check(history.data.names, horizon)
         times, notes = history.ahead(horizon), list(history.notes)
         priors = self._priors(history, horizon, texts.documents, notes)
@@ -115,7 +124,7 @@ class Forecaster:
             names = texts.names or NameResolver(history.data, self.embed)
             bags = bags_of(texts.documents, history, self.embed) if texts.documents else {}
             case = Case(history, horizon, priors, names, bags, texts.scenario, texts.restated)
-            given = (agents or self.agents).guide(case).overruled(texts.anchors)
+            given = (agents or self.agents).guide(case).adding(texts.anchors)
         if self.fitted and not texts.scenario and texts.guidance is None:
             drawing = replace(drawing, trust=self.fitted.trust)
         if texts.documents:
@@ -136,30 +145,29 @@ class Forecaster:
         else:
             notes += [f"The fitted correction was not used: {misfit}."] if self.fitted else []
             quantiles = self.prior.quantiles(list(history.values), horizon)
-        return [Fan(levels.clip(*bounds_of(one))) for one, levels in zip(history.data, quantiles, strict=True)]
+        return [Fan(plausible(one, levels)) for one, levels in zip(history.data, quantiles, strict=True)]
 
     def draw(self, series: Series, prior: Fan, guidance: Guidance, drawing: Drawing) -> tuple[Floats, Fan]:
         """At least 64 paths, and their quantiles. Steps that no anchor moves keep their exact quantiles."""
         horizon, bounds = len(prior.median), bounds_of(series)
         dice, told = Dice(f"forecast {drawing.seed} {series.name}"), told_of(guidance, series.name, horizon)
         frame = Frame(series.values, prior)
-        fan = Fan(steered(self.decoder, frame, told, drawing.trust).quantiles.clip(*bounds))
+        fan = Fan(plausible(series, steered(self.decoder, frame, told, drawing.trust).quantiles))
         scores = draw_scores(self.decoder, frame, told, max(drawing.count, COUNT), dice, drawing.steps[0])
-        paths = free = fan.values(scores).clip(*bounds)
+        paths = free = plausible(series, fan.values(scores))
         held = np.zeros(horizon, bool)
         for anchor in sorted((a for a in guidance.anchors if a.concerns(series.name)), key=_precedence):
             before, paths = paths, obeying(paths, anchor, dice)
-            held |= (anchor.cover(horizon) > 0) & (anchor.kind in ("band", "level"))
+            held |= anchor.cover(horizon) > 0
             if anchor.kind == "band":
                 joined = blended(self.decoder, replace(frame, fan=fan), told, before, paths, dice, drawing.steps[1])
                 paths = np.where(held, paths, joined.clip(*bounds))
             elif anchor.kind in ("factor", "offset"):
-                paths = np.where(held, paths, paths.clip(*bounds))
-        moved = np.quantile(paths, LEVELS, axis=0, method="hazen")
+                paths = paths.clip(*bounds)
+        moved = np.quantile(paths, LEVELS, axis=0)
         return paths, Fan(np.where((paths != free).any(0), moved, fan.quantiles))
 
 
 def _precedence(anchor: Anchor) -> int:
-    """Relative changes come first, as they are relative to the no-text forecast. Closures and limits hold over all."""
-    order = ("offset", "factor", "reach", "level", "band", "closed", "limit")
-    return order.index("closed" if anchor.kind == "factor" and not anchor.high else anchor.kind)
+    """Relative changes come first, as they are relative to the no-text forecast. A band holds over all."""
+    return ("offset", "factor", "reach", "level", "limit", "band").index(anchor.kind)

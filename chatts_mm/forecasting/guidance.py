@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -119,10 +119,8 @@ class Guidance(Checked):
         """For JSON, where an open limit is "Infinity"."""
         return dict(json.loads(self.model_dump_json()))
 
-    def overruled(self, anchors: Sequence[Anchor]) -> "Guidance":
-        """With these anchors in place of any that they overlap."""
-        kept = [own for own in self.anchors if not any(map(own.meets, anchors))]
-        return self.model_copy(update={"anchors": (*kept, *anchors)})
+    def adding(self, anchors: Sequence[Anchor]) -> "Guidance":
+        return self.model_copy(update={"anchors": (*self.anchors, *anchors)})
 
     def check(self, names: Sequence[str], horizon: int) -> None:
         for stretch in (*self.anchors, *self.leans):
@@ -130,6 +128,11 @@ class Guidance(Checked):
                 raise InputError(f'An anchor names "{unknown[0]}", but the series are {listed(names)}.')
             if (step := max(span.last for span in stretch.spans)) > horizon:
                 raise InputError(f"An anchor reaches step {step}, past the horizon of {horizon}. Forecast further.")
+        for one, other in combinations([anchor for anchor in self.anchors if anchor.kind == "band"], 2):
+            apart = one.high < other.low or other.high < one.low
+            if apart and one.meets(other) and one.confidence + other.confidence > 1:
+                bands = " and ".join(f"{band.low:g} to {band.high:g}" for band in (one, other))
+                raise InputError(f"Two anchors hold the same step to {bands}. Drop one, or widen them.")
 
 
 def complaint(error: ValidationError) -> str:
@@ -160,10 +163,14 @@ def _anchor(given: Any, series: tuple[str, ...]) -> Anchor:
         kind: Kind = "limit" if math.isinf(low) or math.isinf(high) else "band"
         return Anchor(spans=(Span(first, last),), series=series, kind=kind, low=low, high=high, confidence=confidence)
     except (TypeError, ValueError) as error:
-        cause = complaint(error) if isinstance(error, ValidationError) else "it has the wrong form"
+        cause = (
+            complaint(error).replace("spans.0.", "the ")
+            if isinstance(error, ValidationError)
+            else "it has the wrong form"
+        )
         raise InputError(
-            f"{given!r} is not an anchor: {cause}. Give (step, low, high) or (step, low, high, confidence), where "
-            "step 1 is the first future point, a step may be a (first, last) range, and confidence is from 0 to 1."
+            f"{given!r} is not an anchor: {cause}. Give a list of (step, low, high) or (step, low, high, confidence). "
+            "Step 1 is the first future point, a step may be a (first, last) range, and confidence is from 0 to 1."
         ) from error
 
 

@@ -11,7 +11,7 @@ from chatts_mm.errors import InputError
 from chatts_mm.forecasting.future.when import Future
 from chatts_mm.forecasting.prior import CONTEXT
 from chatts_mm.generation.axis import MAX_POINTS
-from chatts_mm.measure.clock import Clock
+from chatts_mm.measure.clock import DAY, Clock
 from chatts_mm.measure.printing import counted, listed
 from chatts_mm.measure.rhythm import Rhythm
 from chatts_mm.series import Floats, Series, SeriesSet
@@ -106,7 +106,12 @@ def _on_one_clock(series: Sequence[Series]) -> tuple[list[Series], Rhythm | None
     grid = grid[_ticks(grid) >= first - rhythm.step / 2]
     placed = [_placed(one, grid, rhythm.step) for one in series]
     if all(times[times >= grid[0]].isin(grid).all() and times.is_unique for times in clocks):
-        return placed, rhythm, []
+        sparse = rhythm.step < DAY and np.isnan(placed[0].values).mean() > 0.5
+        return (
+            placed,
+            rhythm,
+            ["The forecast runs round the clock, though most such times have no value."] * bool(sparse),
+        )
     every = Clock(placed[0]).length(rhythm.step)
     return placed, rhythm, [f"The times are uneven or repeated, so values were averaged to one every {every}."]
 

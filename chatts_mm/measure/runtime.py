@@ -41,7 +41,7 @@ OPERATIONS: dict[str, Operation] = {
     "resets": quality.resets,
     **dict.fromkeys(("columns", "cause"), quality.columns),
 }
-"""A call in the grammar with no entry here, nor in a runtime's own routes, gets the verdict "unavailable"."""
+"""A call in the grammar with no entry here, nor in a runtime's own routes, is an error."""
 
 
 class Runtime:
@@ -68,7 +68,7 @@ class Runtime:
     def run(self, call: Call, question: str = "") -> Result:
         """A call that cannot be answered gives a result too, whose verdict says why."""
         if call.op not in self._operations:
-            return Result("unavailable")
+            return Result("error", {"reason": "Ask it in other words."})
         if not len(self.data) and call.op != "generate":
             return Result("absent file")
         request = self.request(call, question)

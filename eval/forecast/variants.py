@@ -27,7 +27,7 @@ def variants(forecaster: Forecaster, series: Series, prior: Fan, guidance: Guida
         "without evidence": guidance.model_copy(update={"evidence": ()}),
         "without scenario": guidance.model_copy(update={"scenario": "", "leans": ()}),
         "without anchors": guidance.model_copy(update={"anchors": ()}),
-        "with wrong anchors": guidance.overruled(_wrong_anchors(prior, dice)),
+        "with wrong anchors": guidance.adding(_wrong_anchors(prior, dice)),
     }
     drawn = {one: forecaster.draw(series, prior, one, MARGINS_ONLY)[1].quantiles for one in set(wanted.values())}
     return {name: drawn[one] for name, one in wanted.items()}
