@@ -245,6 +245,19 @@ def test_a_report_of_the_past_is_never_taken_for_next_years_plan(under):
     assert not under(data=months, horizon=18, documents=notes).guidance.anchors
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It will slow: growth|reach 1.8 percent|at in June",
+        "Fuel will average: fuel|scale 4.1 million barrels|at in June",
+        "It is expected, as in January: |scale 55%|at in January",
+    ],
+)
+def test_news_of_other_figures_makes_no_anchor(under, text):
+    months = pd.Series(300.0, pd.date_range(end="2025-03-01", periods=24, freq="MS"), name="balance")
+    assert not under(data=months, horizon=18, documents=[("2025-02-20", text)]).guidance.anchors
+
+
 def test_only_the_best_five_documents_of_a_step_are_read(bundled, sales):
     texts = ["Sales were strong", *(f"The cat number {i} sleeps" for i in range(9))]
     reader = Scripted()

@@ -64,6 +64,7 @@ COSTS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
         ),
         ("cause sales", "Not in this data: it records sales and costs"),
         ("rule|odd sales", "other words"),
+        ("ever sales|above 1000|for 1000", "No."),
     ],
 )
 def test_an_operation_gives_its_figure(measurer, call, expected):

@@ -32,10 +32,8 @@ def test_every_training_sentence_refers_only_to_fields_that_its_result_has():
         dialogue = conversations.questions(Dice(seed))
         for (turn,) in dialogue.threads:
             step = turn.steps[0]
-            if (
-                step.call
-                and (result := dialogue.runtime().run(parse_call(step.call), turn.question)).verdict != "unavailable"
-            ):
+            if step.call:
+                result = dialogue.runtime().run(parse_call(step.call), turn.question)
                 assert sentence_fits(f"{step.text}\n", result, ""), (step, result)
                 checked += 1
     assert checked > 1200

@@ -36,9 +36,7 @@ class LocalAgents:
         calls = [case.restated] if case.restated else self._restate(parts, placing.future)
         stated = [placing.read(call) for call in calls]
         planned = [
-            _quoting(
-                placing.read_plan(call, plan.time, any(plan.time == one.time for one in case.bags.get(0, ()))), plan
-            )
+            _quoting(placing.read_plan(call, plan.time), plan)
             for plan, call in zip(plans, self._restate(plans, placing.future), strict=True)
         ]
         anchors = [anchor for reading in stated for anchor in reading.anchors]

@@ -20,6 +20,7 @@ from chatts_mm.measure.names.resolve import NameResolver
 from chatts_mm.measure.vocabulary import EFFECTS
 
 _STRENGTHS = ("", "slight", "steep")
+_NOTICE = pd.Timedelta(days=183)
 _MAYBE, _DOCUMENT_TRUST = 0.5, 0.9
 MODIFIERS = ("at", "every", "lasting", "chance", "on")
 
@@ -82,21 +83,31 @@ class Placing:
             self._add(reading, effect, placed, effect.all("on") or call.series, 1.0)
         return reading
 
-    def read_plan(self, call: Call, said: pd.Timestamp | None, latest: bool) -> Reading:
-        """A document. What has begun is left to the history, and what cannot be understood is left out.
-
-        An outlook with no time counts only in the `latest` documents, and then as a slight one.
-        """
+    def read_plan(self, call: Call, said: pd.Timestamp | None) -> Reading:
+        """A document. It may be about anything, so whatever is in doubt is left out."""
         reading = Reading()
         for effect in effects_of(call):
+            words, own = effect.all("on") or call.series, Reading()
             try:
-                if effect.all("at") and not (placed := steps_of(effect.all("at"), self.future, said)).begun:
-                    self._add(reading, effect, placed, effect.all("on") or call.series, _DOCUMENT_TRUST)
-                elif latest and call.series and not effect.all("at") and effect.key in ("up", "down"):
-                    self._add(reading, Effect(effect.key, "slight"), steps_of((), self.future), call.series, 1.0)
+                if effect.all("at") and self._is_ahead(
+                    placed := steps_of(effect.all("at"), self.future, said), effect, said
+                ):
+                    self._add(own, effect, placed, words, _DOCUMENT_TRUST)
             except InputError:
                 continue
-        return Reading(reading.anchors, reading.leans)
+            # A value in units is the series' own only if the document names no other quantity.
+            ours = not words or any(self.names.mentioned(some) for some in words)
+            relative = effect.key in ("up", "down", "scale", "stop")
+            reading.anchors += [one for one in own.anchors if ours or (relative and one.kind == "factor")]
+            reading.leans += own.leans
+        return reading
+
+    def _is_ahead(self, placed: Placed, effect: Effect, said: pd.Timestamp | None) -> bool:
+        """What has begun is left to the history. A date with no year, many months on, likely means the last one."""
+        if placed.begun or said is None or self.future.times is None:
+            return not placed.begun
+        start = self.future.times[int((placed.cover > 0).argmax())]
+        return start - said.tz_localize(None) < _NOTICE or bool(re.search(r"\d{4}|next", " ".join(effect.all("at"))))
 
     def _targets(self, words: Sequence[str]) -> list[str]:
         forecast = self.history.data.names

@@ -54,6 +54,8 @@ def _one(key: str, words: str, series: Series) -> tuple[Kind, float]:
         return "offset", sign * amounts.change(words, 0.0)
     share = _share(words)
     if key == "scale":
+        if share is None and not _multiple(words) and not re.fullmatch(r"\d\d?(?:\.\d+)?", words):
+            raise InputError(f'"{words}" is not a multiple.')
         return "factor", share if share is not None else _multiple(words) or parse_number(words)
     # "At 60%" is a level of a percentage, and of anything else a share of the usual.
     relative = share if share is not None and not ("%" in words and _is_percentage(series)) else _multiple(words)

@@ -28,6 +28,8 @@ _BREAK = 4.5
 def with_whole_amounts(call: Call, question: str, units: set[str]) -> Call:
     """A bare number takes back the multiplier that follows it in the question, or a unit that converts to `units`."""
     arguments = dict(call.arguments)
+    if call.get("for") in [call.get(key) for key in COMPARISONS]:  # a limit that was copied twice is no duration
+        arguments.pop("for", None)
     for key in COMPARISONS:
         words = call.get(key) or ""
         whole = words[-1:].isdigit() and re.search(rf"(?<![\d.]){re.escape(words)} ?(%|[^\W\d][\w/]*)", question)
