@@ -128,6 +128,9 @@ def test_what_cannot_be_applied_is_refused_or_said(under, plain):
     with pytest.raises(InputError, match="half term"):
         under("|down 30%|at during half term")
     assert "no step of the forecast" in under("|stop|at on 1 June").notes[0]
+    assert not under(
+        "An airline on another continent says that it will double its fares: fares|scale double"
+    ).guidance.anchors
     idle = under("The office was repainted: ;")
     assert np.array_equal(idle.samples, plain.samples) and "no coming change" in idle.notes[0]
 
@@ -269,7 +272,7 @@ def test_only_the_best_five_documents_of_a_step_are_read(bundled, sales):
 def test_the_agents_outputs_are_kept(bundled, sales, tmp_path):
     readers = Scripted(), Scripted()
     made = [bundled.forecast(sales, 3, "|stop", agents=LocalAgents(r, Cache(tmp_path / "kept"))) for r in readers]
-    assert [len(reader.seen) for reader in readers] == [1, 0] and made[0].guidance == made[1].guidance
+    assert [bool(reader.seen) for reader in readers] == [True, False] and made[0].guidance == made[1].guidance
 
 
 @pytest.mark.parametrize(
@@ -391,6 +394,7 @@ def test_copied_times_are_squared_with_the_text(sales, text, copied, times):
     ("text", "copied", "kept"),
     [
         ("Down 55% on March 12, 13 and 14.", "|down 55%|at on March 12|down 13", "|down 55%|at on March 12, 13 and 14"),
+        ("The permit is valid until Friday.", "|stop|at until Friday", ""),
         ("Closed on Friday.", "|stop|at on Friday|chance maybe", "|stop|at on Friday"),
         ("12 more a day on Friday.", "|up 12|at on Friday|every day", "|up 12|at on Friday"),
         ("It grows 5% a week.", "|up 5%|every week", "|up 5%|every week"),

@@ -18,6 +18,7 @@ from chatts_mm.restating import Reader
 _PASSAGES = 3
 """How much of a document is read."""
 _SCENARIO_PASSAGE = 480
+_TERSE_WORDS = 9
 _MAX_PLANS = 12
 
 
@@ -30,10 +31,7 @@ class LocalAgents:
             return Guidance()
         placing = Placing(case.history, case.history.future(case.horizon), case.names)
         evidence, plans = self.evidence(bags_until(case.bags, 0)), self._plans(case.bags)
-        parts = [
-            Document(text, None) for part in passages(case.scenario, _SCENARIO_PASSAGE) for text in statements(part)
-        ]
-        calls = [case.restated] if case.restated else self._restate(parts, placing.future)
+        calls = [case.restated] if case.restated else self._scenario(case.scenario, placing)
         stated = [placing.read(call) for call in calls]
         planned = [
             _quoting(placing.read_plan(call, plan.time), plan)
@@ -59,6 +57,14 @@ class LocalAgents:
             anchors=tuple(anchors[:MAX_ANCHORS]),
             notes=tuple(notes),
         )
+
+    def _scenario(self, scenario: str, placing: Placing) -> list[Call]:
+        """Acting on idle text does much harm, so all but a terse one must also be labelled as an event."""
+        whole = [Document(text, None) for text in passages(scenario, _SCENARIO_PASSAGE)]
+        told = [one for one, label in zip(whole, self._labels(whole), strict=True) if label != "none" or _terse(one)]
+        parts = [Document(text, None) for one in told for text in statements(one.text)]
+        calls = self._restate(parts, placing.future)
+        return [call for call, part in zip(calls, parts, strict=True) if _terse(part) or not placing.is_aside(call)]
 
     def evidence(self, bags: Bags) -> tuple[Finding, ...]:
         """For each step, the first thing that its best documents report. The rest need not be read."""
@@ -93,6 +99,10 @@ class LocalAgents:
     @cached_property
     def _model(self) -> str:
         return self.reader.engine.fingerprint()
+
+
+def _terse(part: Document) -> bool:
+    return len(part.text.split()) <= _TERSE_WORDS
 
 
 def _passages(bag: Sequence[Document]) -> list[Document]:

@@ -20,6 +20,7 @@ from chatts_mm.measure.names.resolve import NameResolver
 from chatts_mm.measure.vocabulary import EFFECTS
 
 _STRENGTHS = ("", "slight", "steep")
+_NAMELESS = re.compile(r"(?i)(?:values?|series|data|target|[a-z])? ?\d*")
 _NOTICE = pd.Timedelta(days=183)
 _MAYBE, _DOCUMENT_TRUST = 0.5, 0.9
 MODIFIERS = ("at", "every", "lasting", "chance", "on")
@@ -101,6 +102,12 @@ class Placing:
             reading.anchors += [one for one in own.anchors if ours or (relative and one.kind == "factor")]
             reading.leans += own.leans
         return reading
+
+    def is_aside(self, call: Call) -> bool:
+        """Whether it gives no time, and names a quantity that only might be one of the series."""
+        nameless = all(_NAMELESS.fullmatch(name) for name in self.history.data.names)
+        named = not call.series or ALL in call.series or any(map(self.names.mentioned, call.series))
+        return not (nameless or named or any(effect.all("at") for effect in effects_of(call)))
 
     def _is_ahead(self, placed: Placed, effect: Effect, said: pd.Timestamp | None) -> bool:
         """What has begun is left to the history. A date with no year, many months on, likely means the last one."""

@@ -14,7 +14,19 @@ from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.periods.words import MONTH_NAMES, MONTHS
 from chatts_mm.measure.vocabulary import EFFECTS
 
+_NOTHING = (
+    r"\b(?:no|not|nil|zero|0|off|out|down|dark|dry|away|idle|empty|dead|ends?|bans?|nothing|none|nobody|neither|never)\b|n'?t\b"
+    r"|\b(?:clos|shut|stop|halt|paus|suspen|cancel|ceas|strike|walk|offline|outage|downtime|blackout|standstill|disabl"
+    r"|unavail|discontinu|isolat|de-?en|mothball|ground|freez|frozen|lock|block|break|drain|retir|decommis|cut|vanish|sold"
+    r"|embargo|hiatus|moratori|cessation|boarded|axe|winds? up|disconnect|cold|plug|kill|holiday|deactivat|prohibit|silent"
+    r"|scrap|abolish|withdr|interrupt|inaccess|evacuat|bar(?:red|s)|forbid|without|maintenance|flatlin|dormant|terminat)"
+)
 _BACKING = {
+    "stop": re.compile(_NOTHING, re.IGNORECASE),
+    "cap": re.compile(
+        r"(?i)\b(?:cap|limit|max|most|exceed|surpass|throttl|restrict|ceiling|curtail|ration|quota|only|no |not |up to"
+        r"|under|below|top|beyond|clamp|clip|held|hold|bound|stay)|n'?t\b|<"
+    ),
     "chance": re.compile(
         r"(?i)\b(?:might|may|could|possib|perhaps|maybe|chance|probab|likel|odds|risk"
         r"|if\b|(?:un|not )confirmed|rumou?r|sure|certain)"
@@ -23,7 +35,7 @@ _BACKING = {
         r"(?i)\b(?:grow|shrink|compound|ris|fall|increas|decreas|declin|climb|drop|swell|decay|gain|los)"
     ),
 }
-"""Words of which the text must have one, for a modifier to stand."""
+"""Words of which the text must have one, for a clause to stand."""
 _AHEAD = re.compile(
     r"(?i)\b(?:will|shall|going to|expect\w*|plans?|planned|scheduled|due (?:on|in)"
     r"|upcoming|next|tomorrow|from now)\b|'ll\b"
@@ -65,6 +77,8 @@ def _borne_out(call: Call, text: str) -> list[Effect]:
         effect.modifiers = [
             (key, words) for key, words in effect.modifiers if key not in _BACKING or _BACKING[key].search(text)
         ]
+        if effect.key in _BACKING and not _BACKING[effect.key].search(text):
+            continue
         used = sum(other.amount == effect.amount for other in kept)
         if not effect.sized or effect.key == "stop" or used < _amounts_free(text, effect.amount):
             kept.append(effect)
