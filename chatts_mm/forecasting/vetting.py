@@ -18,8 +18,9 @@ _NOTHING = (
     r"\b(?:no|not|nil|zero|0|off|out|down|dark|dry|away|idle|empty|dead|ends?|bans?|nothing|none|nobody|neither|never)\b|n'?t\b"
     r"|\b(?:clos|shut|stop|halt|paus|suspen|cancel|ceas|strike|walk|offline|outage|downtime|blackout|standstill|disabl"
     r"|unavail|discontinu|isolat|de-?en|mothball|ground|freez|frozen|lock|block|break|drain|retir|decommis|cut|vanish|sold"
-    r"|embargo|hiatus|moratori|cessation|boarded|axe|winds? up|disconnect|cold|plug|kill|holiday|deactivat|prohibit|silent"
-    r"|scrap|abolish|withdr|interrupt|inaccess|evacuat|bar(?:red|s)|forbid|without|maintenance|flatlin|dormant|terminat)"
+    r"|embargo|hiatus|moratori|cessation|boarded|axe|winds? up|disconnect|cold|plug|kill|holiday|deactivat|prohibit"
+    r"|scrap|abolish|withdr|interrupt|inaccess|evacuat|bar(?:red|s)|forbid|without|maintenance|flatlin|dormant"
+    r"|terminat|silent)"
 )
 _BACKING = {
     "stop": re.compile(_NOTHING, re.IGNORECASE),
