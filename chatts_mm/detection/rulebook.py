@@ -1,5 +1,6 @@
 """Reading a rulebook: the model restates each piece of the text, and those with clauses are rules."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -66,8 +67,21 @@ def read_rules(text: str, restate: Restate) -> tuple[Rule, ...]:
     lines = [_pieces(item) for item in items(text)]
     if sum(map(len, lines)) > MAX_PIECES:
         raise InputError(f"A rulebook may have at most {MAX_PIECES} lines and sentences. Shorten it.")
-    read = [rule for line in lines for rule in _paragraph([Rule.of(one, restate("rule", one)) for one in line])]
+    read = [
+        rule
+        for line in lines
+        for rule in _paragraph([Rule.of(one, _conditions(one, restate("rule", one))) for one in line])
+    ]
     return tuple(dict.fromkeys(_titled(read) or (rule for rule in read if rule.alternatives)))
+
+
+def _conditions(rule: str, call: Call) -> Call:
+    """In "if A, B" the second half is the diagnosis, though it may read like a symptom."""
+    halves = re.fullmatch(r"(?i)(?:if|when) ([^,]+?)(?:,? then |, (?!and |or |but |while |with ))([^,]+)", rule)
+    for at, (_, words) in enumerate(call.clauses):
+        if halves and at and words.lower() in halves[2].lower() and words.lower() not in halves[1].lower():
+            return replace(call, clauses=call.clauses[:at])
+    return call
 
 
 def _pieces(item: Item) -> list[str]:
