@@ -52,7 +52,8 @@ class TextViews(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """(batch, patches, width)"""
-        own = self.endogenous(self.clauses)[batch.clauses].sum(2)
+        # Plain indexing would add up its gradients in an order that varies between runs on several threads.
+        own = nn.functional.embedding(batch.clauses, self.endogenous(self.clauses)).sum(2)
         fused = self.fuse(own, self.exogenous(batch.passages.reshape(*own.shape[:2], -1)))
         return layer_norm(fused, fused.shape[-1:])
 
