@@ -6,7 +6,7 @@ Values are the user's own words, which the runtime resolves, or one of a few fix
 from dataclasses import dataclass, field
 
 from chatts_mm.errors import InputError
-from chatts_mm.measure.vocabulary import CLAUSES
+from chatts_mm.measure.vocabulary import CLAUSES, QUANTITIES, TRAITS
 
 ALL = "*"
 COMPARISONS = ("above", "below", "least", "most", "equal")
@@ -20,6 +20,7 @@ CHOICES = {
     "pick": ("lowest",),
     "is": ("higher", "lower"),
     "use": ("rules",),
+    "what": (*TRAITS, "stationarity", "relation", *QUANTITIES),
 }
 """The keys whose values are not copied from the user."""
 
@@ -39,6 +40,8 @@ KEYS: dict[str, tuple[str, ...]] = {
     **_taking(_STATISTIC, "first last count share streak"),
     **_taking(_CONDITION, "ever always episodes"),
     **_taking((*_DERIVED, "is"), "trend slope season noise describe shifts"),
+    **_taking((*_DERIVED, "what"), "identify"),
+    **_taking((*_SCOPE, "near"), "meaning origin report choose"),
     **_taking((*_DERIVED, "kind", "top"), "events"),
     **_taking(("like", *_DERIVED, "top", "pick", "near"), "correlate similar lag order together alike cluster"),
     **_taking(_SCOPE, "gaps missing duplicates empty constant interval coverage columns resets cause"),

@@ -17,6 +17,25 @@ EFFECTS = ("up", "down", "scale", "set", "reach", "cap", "floor", "stop", "volat
 """What a scenario can do to a forecast."""
 REPORTS = ("rise", "fall", "steady", "plan", "none")
 """What a document can be evidence of."""
+QUANTITIES = (
+    *("mean", "max", "min", "std", "variance", "range", "start", "end", "change", "slope"),
+    *("period", "amplitude", "swing", "cycles", "sigma", "autocorrelation", "skew", "correlation", "lag"),
+    *("event", "spike", "dip", "shift", "duration", "position", "events", "spikes", "dips", "shifts", "regimes"),
+)
+"""What a claim can state a figure for."""
+TRAITS = {
+    "trend": ("none", "up", "down", "linear", "exponential", "log", "quadratic"),
+    "wave": ("none", "sine", "square", "sawtooth", "triangle"),
+    "noise": ("none", "white", "red", "blue", "additive", "multiplicative", "heavy"),
+    "process": ("stationary", "white", "ar", "ma", "walk", "reverting", "correlated", "normal"),
+    "anomaly": (
+        *("none", "spike", "dip", "shift", "rise", "drop", "burst", "bump", "sag"),
+        *("flip", "speed", "cutoff", "scale", "wander"),
+    ),
+    "mixing": ("additive", "multiplicative"),
+    "dominant": ("trend", "wave", "noise"),
+}
+"""What a claim can say that one series has."""
 
 
 @dataclass(frozen=True)
@@ -71,5 +90,20 @@ CLAUSES: dict[str, dict[str, Slot]] = {
         **dict.fromkeys(("up", "down", "odd", "steady"), Slot(copied=True, bare=True)),
         **dict.fromkeys(("above", "below", "for"), _COPIED),
         **dict.fromkeys(("first", "or"), _BARE),
+    },
+    "check": {
+        "of": Slot(("1", "2", "both", "either"), copied=True),
+        "part": Slot(("first", "middle", "last")),
+        "time": _COPIED,
+        "after": Slot(("differencing", "detrending", "deseasoning")),
+        **dict.fromkeys(("not", "or", "otherwise"), _BARE),
+        **{key: Slot(words, bare=key in ("trend", "wave", "noise", "anomaly")) for key, words in TRAITS.items()},
+        "the": Slot(QUANTITIES),
+        **dict.fromkeys(("about", "above", "below", "least", "most", "at"), _COPIED),
+        "times": Slot(QUANTITIES),
+        "goes": Slot(("up", "down", "steady", "changing")),
+        "is": Slot(("higher", "lower", "same", "positive", "negative", "zero")),
+        "same": Slot((*TRAITS, "shape", "distribution")),
+        "pair": Slot(("lagged", "flipped", "scaled", "correlated", "opposed", "together", "leads", "causes", "mutual")),
     },
 }
