@@ -1,0 +1,1 @@
+"""Claims about series, and how well the data bears them out."""

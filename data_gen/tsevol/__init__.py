@@ -1,0 +1,1 @@
+"""TSEvol: questions and answers evolved from seeds, with fresh attributes at each step."""
