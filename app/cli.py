@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from chatts_mm.app import asking, building, detecting, forecasting, making
+from chatts_mm.app import asking, building, detecting, evaluating, forecasting, making, training
 from chatts_mm.app.output import notify
 from chatts_mm.errors import InputError
 
@@ -19,8 +19,8 @@ for command in (asking.ask, asking.chat, asking.inspect, making.generate, making
     app.command()(command)
 app.command()(detecting.detect)
 app.command()(building.data)
-app.command()(building.train)
-app.command("eval")(building.evaluate)
+app.command()(training.train)
+app.command("eval")(evaluating.evaluate)
 
 
 def main() -> None:

@@ -74,7 +74,7 @@ def test_a_whole_checkpoint_round_trips(model, processor, tmp_path):
 
 def test_an_adapter_checkpoint_round_trips(tiny_backbone, processor, tmp_path):
     model = ChatTSForCausalLM.from_backbone(tiny_backbone("qwen3"), {"width": 16, "mixer_layers": 0}).eval()
-    add_adapter(model, processor, rank=2)
+    add_adapter(model, rank=2)
     for name, weight in model.named_parameters():
         if "lora_B" in name:
             torch.nn.init.normal_(weight, std=0.1)

@@ -13,7 +13,7 @@ from chatts_mm.data_gen.orders import orders
 from chatts_mm.dice import Dice
 from chatts_mm.diffusion.decoder import Decoder
 from chatts_mm.model.loading import BUNDLED
-from chatts_mm.model.modeling import ChatTSForCausalLM
+from chatts_mm.model.modeling import ChatTSForCausalLM, read_encoder
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.train.align import Objective
 from chatts_mm.train.mixture import SETS
@@ -69,6 +69,38 @@ def test_a_resumed_run_ends_with_the_same_weights_and_they_answer(tiny_backbone,
     for file, weights in unbroken.items():
         torch.testing.assert_close(load_file(checkpoint / file), weights)
     assert Assistant.from_pretrained(checkpoint).ask("What is the peak?", [[1.0, 2.0]]).text
+
+
+TWO_STAGES = """
+backbone = '{backbone}'
+encoder_from = "bundled"
+[align]
+steps = 2
+row_tokens = 256
+batch_rows = 1
+lora_rank = {first}
+mix = {{ uts = 1 }}
+[sft]
+steps = 2
+lora_rank = {second}
+mix = {{ questions = 1 }}
+"""
+
+
+@pytest.mark.parametrize(("first", "second"), [(0, 0), (2, 0), (0, 2)])
+def test_training_every_weight_gives_a_whole_checkpoint_with_the_bundled_encoder(
+    tiny_backbone, tmp_path, first, second
+):
+    backbone = tiny_backbone("qwen3")
+    before = load_file(f"{backbone}/model.safetensors")["model.layers.0.mlp.up_proj.weight"]
+    (tmp_path / "two.toml").write_text(TWO_STAGES.format(backbone=backbone, first=first, second=second))
+    checkpoint = train(load_recipe(str(tmp_path / "two.toml")), tmp_path)
+    shutil.rmtree(backbone)
+    bot = Assistant.from_pretrained(checkpoint)
+    assert 1e-3 < (bot.model.language_model.model.layers[0].mlp.up_proj.weight - before).abs().max() < 0.05
+    for encoder in (bot.model.tower.encoder, read_encoder(checkpoint)):
+        torch.testing.assert_close(encoder.state_dict(), read_encoder(BUNDLED).state_dict(), rtol=0, atol=0)
+    assert (tmp_path / "align" / "checkpoint-2").is_dir() and (tmp_path / "sft" / "checkpoint-2").is_dir()
 
 
 @pytest.mark.parametrize("path", sorted(RECIPES.glob("*.toml")), ids=lambda path: path.stem)

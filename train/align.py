@@ -1,7 +1,8 @@
-"""Alignment: a LoRA adapter and the projector learn from the conversations, with the encoder frozen."""
+"""Either language stage: the projector, and a LoRA adapter or the whole model, learn from conversations."""
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
@@ -22,8 +23,8 @@ _NEARLY_FULL = 50
 _DRAWS = 8
 
 
-def packed_batch(processor: ChatTSProcessor, stage: AlignStage, seed: int, index: int) -> Batch:
-    dice = Dice(f"align {seed} {index}")
+def packed_batch(processor: ChatTSProcessor, stage: AlignStage, stream: str, index: int) -> Batch:
+    dice = Dice(f"{stream} {index}")
     rows = [Row(stage.row_tokens) for _ in range(stage.batch_rows)]
     for row in rows:
         # One set to a row, so that the mix gives each set's share of tokens and long prompts find room.
@@ -63,18 +64,46 @@ class Objective(nn.Module):
         return {"loss": cross_entropy(logits.float(), targets) + unused}
 
 
-def add_adapter(model: ChatTSForCausalLM, processor: ChatTSProcessor, rank: int) -> None:
+def start_projector(model: ChatTSForCausalLM, processor: ChatTSProcessor) -> None:
     embeddings = model.language_model.get_input_embeddings()
     model.tower.projector.start_from_words(lambda words: embeddings(torch.tensor(processor.encode(words))))
+
+
+def add_adapter(model: ChatTSForCausalLM, rank: int) -> None:
     config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear", task_type="CAUSAL_LM")
     model.language_model = get_peft_model(model.language_model, config)
 
 
-def align(model: ChatTSForCausalLM, processor: ChatTSProcessor, stage: AlignStage, folder: Path, seed: int) -> None:
+def choose_weights(model: ChatTSForCausalLM, rank: int) -> None:
+    """Train an adapter of this rank, or with 0 the whole language model, which then stands on no backbone."""
+    if rank and not model.has_adapter:
+        add_adapter(model, rank)
+    elif not rank:
+        if model.has_adapter:
+            model.language_model = model.language_model.merge_and_unload()
+        model.language_model.requires_grad_(True)
+        model.config.backbone = None
+
+
+def _adamw(model: ChatTSForCausalLM, stage: AlignStage) -> torch.optim.Optimizer:
+    groups: list[dict[str, Any]] = [
+        {"params": [weight for weight in model.language_model.parameters() if weight.requires_grad]},
+        {"params": model.tower.projector.parameters(), "lr": stage.projector_learning_rate or stage.learning_rate},
+    ]
+    return torch.optim.AdamW(groups, stage.learning_rate, betas=(0.9, 0.95), weight_decay=0.0, fused=True)
+
+
+def check_mix(name: str, stage: AlignStage) -> None:
     if not stage.mix or not set(stage.mix) <= set(SETS):
-        raise InputError(f"[align.mix] must give weights for some of: {', '.join(SETS)}.")
+        raise InputError(f"[{name}.mix] must give weights for some of: {', '.join(SETS)}.")
+
+
+def align(model: ChatTSForCausalLM, processor: ChatTSProcessor, stage: AlignStage, folder: Path, seed: int) -> None:
+    """The encoder stays frozen. The data depend on the seed and the folder's name, so each stage has its own."""
+    choose_weights(model, stage.lora_rank)
     model.tower.encoder.requires_grad_(False)
-    if stage.compile:
-        for layer in model.language_model.get_decoder().layers:
+    for layer in model.language_model.get_decoder().layers:
+        if stage.compile and layer._compiled_call_impl is None:
             layer.compile(dynamic=False)
-    fit(Objective(model), partial(packed_batch, processor, stage, seed), stage, folder, seed)
+    batches = partial(packed_batch, processor, stage, f"{folder.name} {seed}")
+    fit(Objective(model), batches, stage, folder, seed, None if stage.lora_rank else _adamw(model, stage))

@@ -1,5 +1,6 @@
 """One stage of training on the transformers Trainer: progress, checkpoints and resuming."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -46,9 +47,25 @@ class _Trainer(Trainer):
         """The frozen weights are missing from a checkpoint on purpose."""
 
 
-def fit(objective: nn.Module, make_batch: Callable[[int], Batch], stage: Stage, folder: Path, seed: int) -> None:
+def _workers(stage: Stage) -> int:
+    if stage.workers is not None:
+        return stage.workers
+    if not torch.cuda.is_available():
+        return 0
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(16, max(1, cores // int(os.environ.get("LOCAL_WORLD_SIZE", "1")) - 2))
+
+
+def fit(
+    objective: nn.Module,
+    make_batch: Callable[[int], Batch],
+    stage: Stage,
+    folder: Path,
+    seed: int,
+    optimizer: torch.optim.Optimizer | None = None,
+) -> None:
     """Train `objective`, which maps a batch to its loss, from the last checkpoint in `folder` if there is one."""
-    gpu = torch.cuda.is_available()
+    gpu, workers = torch.cuda.is_available(), _workers(stage)
     arguments = TrainingArguments(
         output_dir=str(folder),
         max_steps=stage.steps,
@@ -60,7 +77,9 @@ def fit(objective: nn.Module, make_batch: Callable[[int], Batch], stage: Stage, 
         warmup_steps=min(40, stage.steps // 10),
         bf16=has_fast_bf16(),
         use_cpu=not gpu,
-        dataloader_num_workers=12 if gpu else 0,
+        dataloader_num_workers=workers,
+        dataloader_persistent_workers=workers > 0,
+        dataloader_prefetch_factor=4 if workers else None,
         dataloader_pin_memory=gpu,
         ddp_find_unused_parameters=False,
         logging_steps=max(1, stage.save_steps // 4),
@@ -75,6 +94,6 @@ def fit(objective: nn.Module, make_batch: Callable[[int], Batch], stage: Stage, 
         args=arguments,
         train_dataset=_Batches(make_batch, stage.steps * arguments.world_size),
         data_collator=_only,
-        optimizers=(MuonWithAdam(objective.parameters(), stage.learning_rate, weight_decay=0.02), None),
+        optimizers=(optimizer or MuonWithAdam(objective.parameters(), stage.learning_rate, weight_decay=0.02), None),
     )
     trainer.train(resume_from_checkpoint=get_last_checkpoint(str(folder)) if folder.is_dir() else None)

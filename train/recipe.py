@@ -3,6 +3,7 @@
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from chatts_mm.errors import InputError
 
@@ -17,6 +18,8 @@ class Stage:
     save_steps: int = 100
     compile: bool = False
     """Use torch.compile, which needs a C++ compiler."""
+    workers: int | None = None
+    """The data loader's processes, from the top of the recipe. By default none on a CPU, and most cores with a GPU."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,9 @@ class AlignStage(Stage):
     row_tokens: int = 512
     batch_rows: int = 4
     lora_rank: int = 16
+    """With 0, every weight of the language model is trained. An adapter that is already there keeps its rank."""
+    projector_learning_rate: float | None = None
+    """With AdamW: a new projector needs a higher rate than a pretrained model can bear."""
     mix: dict[str, float] = field(default_factory=dict)
     """Each data set's share of the tokens."""
 
@@ -67,6 +73,8 @@ class ForecastStage(Stage):
 class Recipe:
     encoder: EncoderStage
     align: AlignStage
+    sft: AlignStage = AlignStage()
+    """The second stage. What its table leaves out, other than `steps` and `mix`, is as in the first."""
     backbone: str | None = None
     """Needed unless there is a `start`."""
     decoder: DecoderStage = DecoderStage()
@@ -74,6 +82,33 @@ class Recipe:
     seed: int = 0
     start: str | None = None
     """A checkpoint to continue from: "bundled", a folder or a hub name."""
+    encoder_from: str | None = None
+    """A checkpoint whose patch encoder a new `backbone` starts with."""
+
+    @property
+    def language_stages(self) -> dict[str, AlignStage]:
+        """Those of the two that have steps, by name."""
+        return {name: stage for name, stage in (("align", self.align), ("sft", self.sft)) if stage.steps}
+
+
+_STAGES = {
+    "encoder": EncoderStage,
+    "align": AlignStage,
+    "sft": AlignStage,
+    "decoder": DecoderStage,
+    "forecast": ForecastStage,
+}
+
+
+def _recipe(table: dict[str, Any]) -> Recipe:
+    shared = {"workers": table.pop("workers", None)}
+    table["sft"] = table.get("align", {}) | {"steps": 0, "mix": {}} | table.get("sft", {})
+    recipe = Recipe(**table | {name: stage(**shared | table.get(name, {})) for name, stage in _STAGES.items()})
+    if not (recipe.backbone or recipe.start):
+        raise ValueError("it needs a backbone or a start")
+    if recipe.encoder_from and (recipe.start or recipe.encoder.shape):
+        raise ValueError("encoder_from is for a new backbone, and goes with neither a start nor an encoder's shape")
+    return recipe
 
 
 def load_recipe(name: str) -> Recipe:
@@ -83,11 +118,6 @@ def load_recipe(name: str) -> Recipe:
     if not path.is_file():
         raise InputError(f"There is no recipe {name!r}. Give a TOML file or one of: {', '.join(packaged)}.")
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8"))
-        stages = {"encoder": EncoderStage, "align": AlignStage, "decoder": DecoderStage, "forecast": ForecastStage}
-        recipe = Recipe(**table | {name: stage(**table.get(name, {})) for name, stage in stages.items()})
-        if not (recipe.backbone or recipe.start):
-            raise ValueError("it needs a backbone or a start")
-        return recipe
+        return _recipe(tomllib.loads(path.read_text(encoding="utf-8")))
     except (TypeError, ValueError) as error:
         raise InputError(f"{path} is not a valid recipe: {error}") from error

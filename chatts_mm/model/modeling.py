@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import torch
 from huggingface_hub import snapshot_download
+from safetensors import safe_open
 from safetensors.torch import load_model, save_file
 from torch import Tensor, nn
 from transformers import AutoModelForCausalLM, PreTrainedModel
@@ -46,6 +47,7 @@ class ChatTSForCausalLM(PreTrainedModel):
     config: ChatTSConfig
     base_model_prefix = "chatts"
     _supports_sdpa = True
+    _keep_in_fp32_modules_strict = ["tower"]  # noqa: RUF012
 
     def __init__(self, config: ChatTSConfig, language_model: PreTrainedModel | None = None) -> None:
         super().__init__(config)
@@ -55,6 +57,10 @@ class ChatTSForCausalLM(PreTrainedModel):
 
     def _init_weights(self, module: nn.Module) -> None:
         """The tower keeps PyTorch's initialisation, and the language model has its own."""
+
+    @property
+    def has_adapter(self) -> bool:
+        return hasattr(self.language_model, "merge_and_unload")
 
     @classmethod
     def from_backbone(cls, backbone: str, encoder: dict[str, int] | None = None, **options: Any) -> Self:
@@ -67,8 +73,8 @@ class ChatTSForCausalLM(PreTrainedModel):
         """A whole checkpoint, or an adapter on its backbone. The adapter is merged in unless `trainable`."""
         config = ChatTSConfig.from_pretrained(name)
         if config.backbone is None:
-            whole: Self = super().from_pretrained(name, **options)
-            return whole
+            whole: Self = super().from_pretrained(name, **{"dtype": torch.float32, **options})
+            return whole.train(trainable)
         from peft import PeftModel
 
         folder = Path(name) if Path(name).is_dir() else Path(snapshot_download(str(name)))
@@ -81,7 +87,7 @@ class ChatTSForCausalLM(PreTrainedModel):
 
     def save_pretrained(self, folder: str | Path, **options: Any) -> None:  # type: ignore[override]
         """While the language model has a LoRA adapter, only that and the tower are saved, in float16."""
-        if not hasattr(self.language_model, "peft_config"):
+        if not self.has_adapter:
             self.config.backbone = None
             super().save_pretrained(folder, **options)
             return
@@ -120,3 +126,17 @@ class ChatTSForCausalLM(PreTrainedModel):
         """The prompt's ids followed by the new ones, as transformers returns them."""
         new = self.language_model.generate(inputs_embeds=self.embed(input_ids, series), **options)
         return torch.cat((input_ids, new), dim=1)
+
+
+def read_encoder(folder: Path) -> PatchEncoder:
+    """The patch encoder of an adapter checkpoint or a whole one, without its language model."""
+    config = ChatTSConfig.from_pretrained(folder)
+    files, prefix = (ENCODER_FILE, "encoder.") if config.backbone else ("model*.safetensors", "tower.encoder.")
+    weights = {}
+    for path in folder.glob(files):
+        with safe_open(path, "pt") as file:
+            names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
+            weights |= {name.removeprefix(prefix): file.get_tensor(name) for name in names}
+    encoder = PatchEncoder(EncoderConfig(**config.encoder))
+    encoder.load_state_dict(weights)
+    return encoder
