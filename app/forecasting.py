@@ -75,8 +75,8 @@ def forecast(
         saved = stack.enter_context(replacing(save_guidance)) if save_guidance else None
         from chatts_mm.assistant import Assistant
         from chatts_mm.documents import read_documents
+        from chatts_mm.endpoint import Cache
         from chatts_mm.forecasting.agents import LocalAgents
-        from chatts_mm.forecasting.cache import Cache
         from chatts_mm.forecasting.endpoint import EndpointAgents
         from chatts_mm.forecasting.telling import assumptions
 

@@ -1,12 +1,11 @@
 """The agents, played by a scripted OpenAI-compatible server on the loopback."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pandas as pd
 import pytest
+from scripted_server import serving
 
 from chatts_mm import EndpointAgents, InputError
 
@@ -18,31 +17,17 @@ DOUBLE = {"series": "", "first": 2, "last": 3, "kind": "factor", "low": 1.9, "hi
 
 @pytest.fixture
 def server():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            served.asked.append((dict(self.headers), body))
-            replies = served.replies[body["response_format"]["json_schema"]["name"]]
-            content = json.dumps(replies.pop(0) if len(replies) > 1 else replies[0])
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps({"choices": [{"message": {"role": "assistant", "content": content}}]}).encode())
+    def script(body):
+        replies = served.replies[body["response_format"]["json_schema"]["name"]]
+        return json.dumps(replies.pop(0) if len(replies) > 1 else replies[0])
 
-        def log_message(self, *_):
-            pass
-
-    served = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    served.asked, served.url = [], f"http://127.0.0.1:{served.server_port}/v1"
-    served.replies = {
-        "Evidence": [{"report": "plan", "summary": "A promotion is planned."}],
-        "Scenario": [{"sentence": "Sales will jump.", "direction": "up"}],
-        "Bands": [{"anchors": [DOUBLE]}],
-    }
-    threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
-    yield served
-    served.shutdown()
-    served.server_close()
+    with serving(script) as served:
+        served.replies = {
+            "Evidence": [{"report": "plan", "summary": "A promotion is planned."}],
+            "Scenario": [{"sentence": "Sales will jump.", "direction": "up"}],
+            "Bands": [{"anchors": [DOUBLE]}],
+        }
+        yield served
 
 
 def test_an_endpoint_plays_all_three_once_and_sees_neither_later_documents_nor_openais_key(

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from chatts_mm import Assistant, InputError, read_series
 from chatts_mm.app.cli import app
+from chatts_mm.endpoint import Cache
 from chatts_mm.forecasting.agents import LocalAgents
-from chatts_mm.forecasting.cache import Cache
 from chatts_mm.forecasting.guidance import Guidance, Lean
 from chatts_mm.forecasting.history import history_of
 from chatts_mm.forecasting.paths import persistence

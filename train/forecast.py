@@ -5,10 +5,10 @@ from pathlib import Path
 from chatts_mm.assistant import Assistant
 from chatts_mm.diffusion.decoder import Decoder
 from chatts_mm.documents import read_documents
+from chatts_mm.endpoint import Cache
 from chatts_mm.errors import InputError
 from chatts_mm.forecasting import fitted, gpt4mts
 from chatts_mm.forecasting.agents import LocalAgents
-from chatts_mm.forecasting.cache import Cache
 from chatts_mm.forecasting.history import history_of
 from chatts_mm.reading.read import read_series
 from chatts_mm.train.conditioning import fit_conditioning, synthetic_windows

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from chatts_mm.forecasting.cache import Cache
+from chatts_mm.endpoint import Cache
 from chatts_mm.forecasting.case import Bags, Case, Document, bags_until, passages
 from chatts_mm.forecasting.effects import Placing, Reading
 from chatts_mm.forecasting.future.when import Future

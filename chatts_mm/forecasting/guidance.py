@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from chatts_mm.endpoint import complaint
 from chatts_mm.errors import InputError
 from chatts_mm.measure.printing import listed
 from chatts_mm.series import Floats
@@ -133,12 +134,6 @@ class Guidance(Checked):
             if apart and one.meets(other) and one.confidence + other.confidence > 1:
                 bands = " and ".join(f"{band.low:g} to {band.high:g}" for band in (one, other))
                 raise InputError(f"Two anchors hold the same step to {bands}. Drop one, or widen them.")
-
-
-def complaint(error: ValidationError) -> str:
-    first = error.errors()[0]
-    place = ".".join(map(str, first["loc"]))
-    return f"{place}{': ' * bool(place)}{first['msg'].removeprefix('Value error, ')}"
 
 
 def read_guidance(source: Guidance | Mapping[str, Any] | str | Path) -> Guidance:

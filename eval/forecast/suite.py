@@ -5,11 +5,11 @@ from functools import cache
 from pathlib import Path
 
 from chatts_mm.assistant import Assistant
+from chatts_mm.endpoint import Cache
 from chatts_mm.errors import InputError
 from chatts_mm.eval.forecast import events, gdelt, plain, time_mmd
 from chatts_mm.eval.report import Report, gathered
 from chatts_mm.forecasting.agents import LocalAgents
-from chatts_mm.forecasting.cache import Cache
 
 _PUBLIC = ("no-text", "time-mmd", "gdelt")
 _CACHE = Path("runs") / "agents.sqlite"
