@@ -1,4 +1,4 @@
-"""The commands that make and judge a model: data and eval."""
+"""The command that makes training data."""
 
 import sys
 from typing import Annotated
