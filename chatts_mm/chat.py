@@ -7,7 +7,9 @@ from itertools import chain
 
 from chatts_mm.answer import Answer
 from chatts_mm.errors import InputError
-from chatts_mm.measure.grammar import parse_call
+from chatts_mm.measure.choosing import leaves_choice_open
+from chatts_mm.measure.grammar import Call, parse_call
+from chatts_mm.measure.options import options_in
 from chatts_mm.measure.result import Result
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.measure.selection import Request
@@ -150,21 +152,40 @@ class Chat:
 
     def _measured(self, history: list[Turn], turn: Turn, call: str, answer: Answer) -> Generator[str, None, bool]:
         """Run one call and print the sentence about it. Returns whether the model wants to go on."""
-        try:
-            result = self._runtime.run(parse_call(call), turn.question)
-        except InputError as error:  # a call cut off at the line's limit
-            result = Result("error", {"reason": str(error)})
-        answer.calls.append(call)
+        done = len(turn.steps)
+        result = self._result(history, turn, call)
+        step = turn.steps[-1]
+        answer.calls += [one.call or "" for one in turn.steps[done:]]
         answer.evidence += result.evidence
         answer.series, answer.data = result.series or answer.series, self.data
-        step = Step(call, result.verdict)
-        turn.steps.append(step)
+        yield f"{result.option}. " if result.option else ""
         fits = partial(constraints.sentence_fits, result=result, question=turn.question)
         growing = _closed(self._line(history, turn, fits), result)
         line = yield from _printed(growing, lambda text: render(text, result))
         step.text = line.strip()
         yield "".join(f" {note}" for note in result.notes if note not in answer.text)
         return line.endswith("\n")
+
+    def _result(self, history: list[Turn], turn: Turn, line: str) -> Result:
+        """Run the call, and add its steps to the turn."""
+        try:
+            call = parse_call(line)
+        except InputError as error:  # a call cut off at the line's limit
+            turn.steps.append(Step(line, "error"))
+            return Result("error", {"reason": str(error)})
+        if call.op != "choose":
+            result = self._runtime.run(call, turn.question)
+            if not leaves_choice_open(turn.question, result):
+                turn.steps.append(Step(line, result.verdict))
+                return result
+            call = Call("choose", call.series, {"time": call.all("time")[:1]})
+        claims: list[Call] = []
+        for option in options_in(turn.question, expected=True):
+            turn.steps.append(Step(str([call, *claims][-1]), option.text))
+            claims.append(restated(self._engine, self._prompt(history, turn), "check", turn.question, self._sampling))
+        result = self._runtime.run(call, turn.question, claims)
+        turn.steps.append(Step(str([call, *claims][-1]), result.verdict))
+        return result
 
 
 def _closed(growing: Iterator[str], result: Result) -> Iterator[str]:

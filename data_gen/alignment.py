@@ -9,10 +9,11 @@ from chatts_mm.attributes import Attributes
 from chatts_mm.data_gen.dialogue import Dialogue
 from chatts_mm.data_gen.generator import Sample, Wish, draw_series
 from chatts_mm.data_gen.groups import Group, local_group, shape_group
-from chatts_mm.data_gen.phrasings import SERIES, Phrasing, is_held_out, phrasings, table
+from chatts_mm.data_gen.phrasings import SERIES, Phrasing, phrasings, table, wording
+from chatts_mm.data_gen.threads import with_meaning
 from chatts_mm.dice import Dice
 from chatts_mm.encoders.taxonomy import EVENTS
-from chatts_mm.generation.catalogue import draw_metrics
+from chatts_mm.generation.catalogue import draw_metrics, metric_named
 from chatts_mm.measure.grammar import parse_call
 from chatts_mm.measure.printing import number
 from chatts_mm.measure.result import Result
@@ -21,26 +22,47 @@ from chatts_mm.model.transcript import PLACEHOLDER, Step, Turn
 from chatts_mm.series import Series, SeriesSet
 
 ATTRIBUTES = ("trend", "season", "noise", "events")
+_LONG_NAMES = (
+    *("{name} Metrics", "{name} Levels", "{name} Counts", "Average {name}", "{name} by {other}", "{name} for {other}"),
+    *("{other} and {name}", "{other}/{name}", "{name} ({other})", "{other}-{name}", "{name} of {other}"),
+)
 
 
 def _wording(dice: Dice, key: str) -> str:
-    return str(dice.choice([text for text in table("strict")[key] if not is_held_out(text)]))
+    return wording(dice, "strict", key)
 
 
 def _rounded(value: float | np.floating) -> str:
     return number(float(f"{value:.4g}"))
 
 
-def _dialogue(dice: Dice, samples: list[Sample], measuring: bool) -> tuple[Dialogue, str]:
-    """Named series, and the text that presents them with placeholders."""
-    metrics = draw_metrics(dice, len(samples))
-    series = tuple(Series(metric.name, sample.values) for metric, sample in zip(metrics, samples, strict=True))
-    quote, frame = dice.choice(('"', '"', "")), _wording(dice, "intro" if len(series) == 1 else "member")
-    facts = {"domain": metrics[0].domain, "count": len(series), "length": len(series[0]), "series": PLACEHOLDER}
-    lines = [frame.format(name=f"{quote}{one.name}{quote}", **facts) for one in series]
-    if len(series) > 1:
+def introduction(dice: Dice, names: list[str], length: int) -> str:
+    """The formal text that presents named series with placeholders."""
+    quote, frame = dice.choice(('"', '"', "")), _wording(dice, "intro" if len(names) == 1 else "member")
+    domain = (metric_named(names[0]) or draw_metrics(dice, 1)[0]).domain
+    facts = {"domain": domain, "count": len(names), "length": length, "series": PLACEHOLDER}
+    lines = [frame.format(name=f"{quote}{name}{quote}", **facts) for name in names]
+    if len(names) > 1:
         lines = [_wording(dice, "group_intro").format(**facts), *lines, _wording(dice, "group_outro")]
-    return Dialogue(SeriesSet(series), samples, measuring), "\n".join(lines)
+    return "\n".join(lines)
+
+
+def _names(dice: Dice, count: int) -> list[str]:
+    """Distinct names of metrics. In a group some are long, or hold words and signs that elsewhere part two names."""
+    names: dict[str, None] = {}
+    while len(names) < count:
+        for metric in draw_metrics(dice, min(count, 8)):
+            other = draw_metrics(dice, 1)[0].name.split()[0]
+            frame = dice.choice(_LONG_NAMES) if count > 1 and dice.chance(0.3) else "{name}"
+            names[frame.format(name=metric.name, other=other)] = None
+    return list(names)[:count]
+
+
+def _dialogue(dice: Dice, samples: list[Sample], measuring: bool) -> tuple[Dialogue, str]:
+    """Named series, and the text that presents them."""
+    names = _names(dice, len(samples))
+    series = tuple(Series(name, sample.values) for name, sample in zip(names, samples, strict=True))
+    return Dialogue(SeriesSet(series), samples, measuring), introduction(dice, names, len(series[0]))
 
 
 def _single(dice: Dice, length: int, measuring: bool, inline: bool) -> tuple[Dialogue, str]:
@@ -105,20 +127,22 @@ def numerical(dice: Dice, length: int, inline: bool = True) -> Dialogue:
 
 
 def _strict_question(dice: Dice, topic: str, names: dict[str, str]) -> str:
-    layout = table("formats")[topic]
-    options = layout.get("options") or dice.sample(EVENTS, len(EVENTS) if dice.chance(0.25) else dice.between(2, 6))
+    layout, explained = table("formats")[topic], topic == "events_meaning"
+    topic = topic.removesuffix("_meaning")
+    options = layout.get("options") or dice.sample(EVENTS, len(EVENTS) if dice.chance(0.4) else dice.between(2, 6))
     parts = [_wording(dice, topic).format(**names)]
     if dice.chance(0.8) and not topic.startswith("shape"):
         listing = json.dumps(sorted(options) if dice.chance(0.5) else options)
         parts.append(_wording(dice, "choose").format(options=listing if dice.chance(0.8) else ", ".join(options)))
     if f"{topic}_detail" in table("strict") and dice.chance(0.7):
         parts.append(_wording(dice, f"{topic}_detail"))
-    if topic not in ATTRIBUTES[:3] and dice.chance(0.25):
+    if explained or (topic not in ATTRIBUTES and dice.chance(0.5)):
         parts.append(_wording(dice, "explain"))
     figures = {key: f"{dice.log_uniform(0.1, 200):.2f}" for key in "ab"} | {
         key: str(dice.between(5, 250)) for key in "nm"
     }
-    example = layout["example"].format(option=dice.choice(options), other=dice.choice(options), **figures)
+    reason = _wording(dice, "reasons")
+    example = layout["example"].format(option=dice.choice(options), other=dice.choice(options), why=reason, **figures)
     return " ".join(
         (*parts, dice.choice(("Answer format:", "Answer format:", "Format:", "Answer like this:")), example)
     )
@@ -131,7 +155,7 @@ def _ask_strictly(dice: Dice, dialogue: Dialogue, intro: str, asked: list[tuple[
         layout = table("formats")[topic]
         call = layout["call"].format(**names)
         result = dialogue.runtime().run(parse_call(call))
-        if text := layout["answers"].get(result.verdict):
+        if text := with_meaning(layout["answers"].get(result.verdict, ""), dialogue.data.names[0]):
             step = Step(call, result.verdict, text) if dialogue.measuring else Step(text=render(text, _coarse(result)))
             dialogue.threads.append([Turn(f"{intro}\n{_strict_question(dice, topic, names)}", [step])])
     return dialogue
@@ -149,17 +173,21 @@ def instruction_following(dice: Dice, length: int, measuring: bool = False) -> D
     dialogue, intro = _dialogue(
         dice, [draw_series(dice, length, Wish(balance=0.5, seasonal=dice.chance(0.5)))], measuring
     )
-    return _ask_strictly(dice, dialogue, intro, [(topic, {}) for topic in dice.sample(ATTRIBUTES, 4)])
+    topics = (*ATTRIBUTES, "events_meaning")
+    return _ask_strictly(dice, dialogue, intro, [(topic, {}) for topic in dice.sample(topics, len(topics))])
 
 
 def _related(dice: Dice, group: Group, kind: str, measuring: bool) -> Dialogue:
     dialogue, intro = _dialogue(dice, group.samples, measuring)
-    first = dice.choice(group.members)
-    second = dice.choice([i for i in range(len(group.samples)) if i != first])
-    names = {"a": dialogue.data.names[first], "b": dialogue.data.names[second], "position": str(group.position)}
-    return _ask_strictly(
-        dice, dialogue, intro, [(f"{kind}_{form}", names) for form in dice.sample(("pair", "cluster"), 2)]
-    )
+    asked = []
+    for form in dice.sample(("pair", "cluster") * 2, 4):
+        first = dice.choice(group.members)
+        second = dice.choice(
+            [i for i in (group.members if dice.chance(0.4) else range(len(group.samples))) if i != first]
+        )
+        names = {"a": dialogue.data.names[first], "b": dialogue.data.names[second], "position": str(group.position)}
+        asked.append((f"{kind}_{form}", names))
+    return _ask_strictly(dice, dialogue, intro, asked)
 
 
 def mts_shape(dice: Dice, length: int, measuring: bool = False, most: int = 8) -> Dialogue:

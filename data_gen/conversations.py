@@ -1,40 +1,23 @@
-"""Conversations about a file with timestamps. Their verdicts come from running the product's own operations."""
+"""Conversations about a file, from the phrasing bank."""
 
-import copy
-import re
 from collections import Counter
+from collections.abc import Callable
 from functools import cache
 from itertools import accumulate
 
+from chatts_mm.data_gen.alignment import introduction
 from chatts_mm.data_gen.dialogue import Dialogue
 from chatts_mm.data_gen.files import File, draw_file
-from chatts_mm.data_gen.phrasings import SERIES, Phrasing, phrasings, small_talk, table
-from chatts_mm.data_gen.wording import calls_of, fill, typed
+from chatts_mm.data_gen.phrasings import SERIES, Phrasing, phrasings, small_talk, wording
+from chatts_mm.data_gen.threads import Thread
 from chatts_mm.dice import Dice
 from chatts_mm.measure.conditions import has_condition
 from chatts_mm.measure.grammar import ALL, Call
-from chatts_mm.measure.runtime import Runtime
-from chatts_mm.model.constraints import ASKS_THE_OPPOSITE
 from chatts_mm.model.transcript import PLACEHOLDER, Step, Turn
 from chatts_mm.series import SeriesSet
 
 _PRESENTING = ("{name}: {series}", '"{name}" is {series}', "{name} {series}", "{name} = {series}", "{series}")
-_ASKS_YES_OR_NO = re.compile(
-    r"(^|[.?!,:] )(will|is|are|do|does|did|was|were|has|have|any|anything)\b(?!.*\bor\b)", re.I
-)
 _FOLLOWED_UP = ("max", "min", "mean", "total", "value", "count", "ever", "first", "share", "trend", "events", "growth")
-
-
-def sentences_of(op: str) -> dict[str, str]:
-    return dict(table("answers").get("correlate" if op == "similar" else op, {}))
-
-
-def sentence(op: str, verdict: str, question: str) -> str:
-    text = (sentences_of("any") | sentences_of(op))[verdict]
-    if text[0] not in "+-":
-        return text
-    asked = _ASKS_YES_OR_NO.search(question) and not ASKS_THE_OPPOSITE.search(question)
-    return ({"+": "Yes. ", "-": "No. "}[text[0]] if asked else "") + text[1:]
 
 
 def _emphasis(phrasing: Phrasing) -> float:
@@ -46,7 +29,7 @@ def _emphasis(phrasing: Phrasing) -> float:
     return 1.4 if phrasing.op == "ever" or compares else 1.0
 
 
-class _Pool:
+class Pool:
     """Phrasings to draw from. Operations with few of them are drawn a little more often."""
 
     def __init__(self, members: list[Phrasing]) -> None:
@@ -59,17 +42,17 @@ class _Pool:
 
 
 @cache
-def _pool(kind: str, held_out: bool = False) -> _Pool:
+def _pool(kind: str, held_out: bool = False) -> Pool:
     def kind_of(phrasing: Phrasing) -> str:
         return (
             "follow-up" if phrasing.op.startswith("~") else "difference" if phrasing.op == "difference" else "opening"
         )
 
     if kind == "near":
-        return _Pool([phrasing for phrasing in phrasings(held_out) if phrasing.topic.startswith("near_")])
+        return Pool([phrasing for phrasing in phrasings(held_out) if phrasing.topic.startswith("near_")])
     if kind == "followed":
-        return _Pool([p for p in phrasings(held_out) if p.op in _FOLLOWED_UP and " + " not in p.header])
-    return _Pool([phrasing for phrasing in phrasings(held_out) if kind_of(phrasing) == kind])
+        return Pool([p for p in phrasings(held_out) if p.op in _FOLLOWED_UP and " + " not in p.header])
+    return Pool([phrasing for phrasing in phrasings(held_out) if kind_of(phrasing) == kind])
 
 
 def _follows(phrasing: Phrasing, call: Call) -> bool:
@@ -83,32 +66,32 @@ def _follows(phrasing: Phrasing, call: Call) -> bool:
     )
 
 
-class _Thread:
-    def __init__(self, dice: Dice, file: File, runtime: Runtime) -> None:
-        self.dice, self.file, self.runtime = dice, file, runtime
-        self.turns: list[Turn] = []
-        self.call: Call | None = None
-
-    def then(self, phrasing: Phrasing, answered: bool) -> "_Thread":
-        """This thread, one turn longer. An unanswered turn stops after its call, which is the hard part to learn."""
-        dice, thread = self.dice, copy.copy(self)
-        answered = answered or " + " in phrasing.header
-        thread.runtime = copy.copy(self.runtime)
-        pieces = typed(dice, fill(dice, phrasing, self.file, grounded=answered))
-        turn = Turn("".join(words for _, words in pieces).strip())
-        for thread.call in calls_of(phrasing.header, pieces, self.call):
-            step = Step(str(thread.call))
-            if answered:
-                step.verdict = thread.runtime.run(thread.call, turn.question).verdict
-                step.text = sentence(thread.call.op, step.verdict, turn.question)
-            turn.steps.append(step)
-        thread.turns = [*self.turns, turn]
-        return thread
+def next_phrasing(thread: Thread) -> Phrasing:
+    """A follow-up that suits the last call, or else a change of subject."""
+    dice, call = thread.dice, thread.call
+    assert call is not None
+    options = (_pool("follow-up").draw(dice) for _ in range(20))
+    fitting = next((option for option in options if _follows(option, call)), None)
+    return fitting if fitting and call.op in _FOLLOWED_UP and dice.chance(0.78) else _pool("opening").draw(dice)
 
 
-def _file_for(dice: Dice, drawn: list[Phrasing], length: int | None) -> _Thread:
+def presented(dice: Dice, data: SeriesSet) -> Callable[[str], str]:
+    """A way to put a question in a message that also presents the series, with placeholders."""
+    if dice.chance(0.3):
+        intro = introduction(dice, data.names, len(data[0])) + "\n"
+        intro += f"{wording(dice, 'strict', 'closing')}\n" if dice.chance(0.6) else ""
+        return lambda question: intro + question
+    frame, joint = dice.choice(_PRESENTING), dice.choice((", ", " and ", ". ", "\n", "\n", "; "))
+    label = dice.choice(("Time series", "Time Series", "Series", "TS", "Signal")) if dice.chance(0.3) else ""
+    names = [f"{label} {i + 1}" if len(data) > 1 else label for i in range(len(data))] if label else data.names
+    intro = joint.join(frame.format(name=name, series=PLACEHOLDER) for name in names)
+    intro = dice.choice(("", "", "", "Here is ", "I have ")) + intro + dice.choice((". ", "\n", "\n", " "))
+    return lambda question: f"{question}\n{intro.strip()}" if dice.chance(0.1) else intro + question
+
+
+def _file_for(dice: Dice, drawn: list[Phrasing], length: int | None) -> Thread:
     file = draw_file(dice, [words for one in drawn for key, words in one.pieces if key == SERIES], length)
-    return _Thread(dice, file, file.dialogue.runtime())
+    return Thread(dice, file)
 
 
 def questions(dice: Dice, answered: float = 1.0, length: int | None = None, held_out: bool = False) -> Dialogue:
@@ -128,14 +111,11 @@ def inline_questions(dice: Dice, answered: float = 1.0) -> Dialogue:
     drawn = [_pool("opening").draw(dice) for _ in range(8)]
     wanted = [words for phrasing in drawn for key, words in phrasing.pieces if key == SERIES]
     file = draw_file(dice, wanted, dice.between(8, 130), count=dice.choice((1, 1, 2, 3)), timed=False)
-    start, dialogue = _Thread(dice, file, file.dialogue.runtime()), file.dialogue
-    frame, joint = dice.choice(_PRESENTING), dice.choice((", ", " and ", ". ", "\n", "; "))
-    intro = joint.join(frame.format(name=name, series=PLACEHOLDER) for name in dialogue.data.names)
-    intro = dice.choice(("", "", "Here is ", "I have ")) + intro + dice.choice((". ", "\n", " "))
+    start, dialogue = Thread(dice, file), file.dialogue
+    present = presented(dice, dialogue.data)
     for phrasing in drawn:
         (turn,) = start.then(phrasing, dice.chance(answered)).turns
-        text = f"{turn.question} {intro.strip()}" if dice.chance(0.1) else intro + turn.question
-        dialogue.threads.append([Turn(text, turn.steps)])
+        dialogue.threads.append([Turn(present(turn.question), turn.steps)])
     return dialogue
 
 
@@ -145,16 +125,8 @@ def follow_ups(dice: Dice, answered: float = 1.0, length: int | None = None) -> 
     stem = _file_for(dice, [opening], length).then(opening, answered=True)
     dialogue = stem.file.dialogue
 
-    def continued(thread: _Thread, answer: bool) -> _Thread:
-        assert thread.call is not None
-        options = (_pool("follow-up").draw(dice) for _ in range(20))
-        fitting = next((option for option in options if _follows(option, thread.call)), None)
-        fresh = fitting is None or thread.call.op not in _FOLLOWED_UP or dice.chance(0.22)
-        return thread.then(_pool("opening").draw(dice) if fresh or not fitting else fitting, answer)
-
-    second = continued(stem, True)
-    threads = [continued(stem, dice.chance(answered)) for _ in range(6)]
-    threads += [continued(second, dice.chance(answered)) for _ in range(3)]
+    second = stem.then(next_phrasing(stem), True)
+    threads = [one.then(next_phrasing(one), dice.chance(answered)) for one in [stem] * 6 + [second] * 3]
     if len(second.runtime.memory.figures) > 1:
         threads.insert(0, second.then(_pool("difference").draw(dice), dice.chance(max(answered, 0.5))))
     dialogue.threads = [thread.turns for thread in threads]
@@ -167,13 +139,13 @@ def follow_ups(dice: Dice, answered: float = 1.0, length: int | None = None) -> 
 def plain_question(dice: Dice, file: File, answered: bool = False) -> Turn:
     """A question, often one that could be mistaken for a request to generate or edit."""
     phrasing = _pool("near" if dice.chance(0.6) else "opening").draw(dice)
-    return _Thread(dice, file, file.dialogue.runtime()).then(phrasing, answered).turns[0]
+    return Thread(dice, file).then(phrasing, answered).turns[0]
 
 
 def without_file(dice: Dice) -> Dialogue:
     """Small talk, and questions that need a file."""
     dialogue = Dialogue(SeriesSet(()), [], measuring=True)
-    start = _Thread(dice, draw_file(dice, []), dialogue.runtime())
+    start = Thread(dice, draw_file(dice, []), dialogue.runtime())
     dialogue.threads = [[Turn(message, [Step(text=reply)])] for message, reply in dice.sample(small_talk(), 2)]
     dialogue.threads.append(start.then(_pool("opening").draw(dice), answered=True).turns)
     return dialogue

@@ -1,10 +1,11 @@
 """Conversations that forecast, and the texts that the forecasting agents read."""
 
 from chatts_mm.data_gen import statements
-from chatts_mm.data_gen.conversations import plain_question, sentence
+from chatts_mm.data_gen.conversations import plain_question
 from chatts_mm.data_gen.dialogue import Dialogue
 from chatts_mm.data_gen.files import draw_file
 from chatts_mm.data_gen.orders import Order, orders, retyped
+from chatts_mm.data_gen.threads import sentence
 from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import ALL, Call
 from chatts_mm.model.transcript import Step, Turn

@@ -1,12 +1,13 @@
 """Conversations that look for anomalies, and the rulebooks that people paste into them."""
 
 from chatts_mm.data_gen import statements
-from chatts_mm.data_gen.conversations import plain_question, sentence, sentences_of
+from chatts_mm.data_gen.conversations import plain_question
 from chatts_mm.data_gen.dialogue import Dialogue
 from chatts_mm.data_gen.files import File, draw_file
 from chatts_mm.data_gen.foreseeing import readings
 from chatts_mm.data_gen.orders import Order, orders
-from chatts_mm.data_gen.phrasings import pairs, phrasings
+from chatts_mm.data_gen.phrasings import phrasings, rows
+from chatts_mm.data_gen.threads import sentence, sentences_of
 from chatts_mm.data_gen.wording import calls_of, fill, typed
 from chatts_mm.dice import Dice
 from chatts_mm.model.transcript import Step, Turn
@@ -27,7 +28,7 @@ def rules(dice: Dice) -> Dialogue:
 def _rulebook(dice: Dice) -> str:
     mark = dice.choice(("{}. ", "{}) ", "- ", "* ", "", "Rule {}: "))
     lines = [rule.text for rule in (_rule(dice) for _ in range(dice.between(2, 4))) if rule.call.clauses]
-    before, after = dice.choice(pairs("rulebooks"))
+    before, after = dice.choice(rows("rulebooks"))
     body = dice.choice(("\n", "\n", "\n", " ")).join(mark.format(i) + line for i, line in enumerate(lines, start=1))
     return "\n".join(filter(None, (before, body, after)))
 

@@ -8,9 +8,11 @@ import re
 import tomllib
 import zlib
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
+
+from chatts_mm.dice import Dice
 
 BANK = Path(__file__).parent / "bank"
 SERIES = "series"
@@ -32,7 +34,7 @@ class Phrasing:
     def text(self) -> str:
         return "".join(words for _, words in self.pieces)
 
-    @property
+    @cached_property
     def op(self) -> str:
         return re.split(r"[| ]", self.header)[0]
 
@@ -42,7 +44,7 @@ def is_held_out(text: str) -> bool:
     return zlib.crc32(text.encode()) % _HELD_OUT_ONE_IN == 0
 
 
-def _pieces(line: str) -> tuple[Piece, ...]:
+def pieces_of(line: str) -> tuple[Piece, ...]:
     pieces: list[Piece] = []
     end = 0
     for mark in _MARK.finditer(line):
@@ -59,7 +61,7 @@ def phrasings(held_out: bool = False) -> tuple[Phrasing, ...]:
             if line.startswith("# "):
                 header = line[2:].strip()
             elif is_held_out(line) == held_out:
-                found.append(Phrasing(header, _pieces(line), path.stem))
+                found.append(Phrasing(header, pieces_of(line), path.stem))
     return tuple(found)
 
 
@@ -68,11 +70,15 @@ def table(name: str) -> dict[str, Any]:
     return tomllib.loads((BANK / f"{name}.toml").read_text(encoding="utf-8"))
 
 
+def wording(dice: Dice, name: str, key: str) -> str:
+    """One of a table's wordings that is not held out."""
+    return str(dice.choice([text for text in table(name)[key] if not is_held_out(text)]))
+
+
 @cache
-def pairs(name: str) -> list[tuple[str, str]]:
-    lines = (BANK / f"{name}.tsv").read_text(encoding="utf-8").splitlines()
-    return [(first, second) for first, _, second in (line.partition("\t") for line in lines)]
+def rows(name: str) -> list[list[str]]:
+    return [line.split("\t") for line in (BANK / f"{name}.tsv").read_text(encoding="utf-8").splitlines()]
 
 
-def small_talk() -> list[tuple[str, str]]:
-    return pairs("chat")
+def small_talk() -> list[list[str]]:
+    return rows("chat")

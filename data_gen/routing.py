@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from chatts_mm.data_gen.conversations import plain_question, sentence
+from chatts_mm.data_gen.conversations import plain_question
 from chatts_mm.data_gen.dialogue import Dialogue
 from chatts_mm.data_gen.files import File, draw_file
 from chatts_mm.data_gen.orders import Order, composed, orders, retyped
 from chatts_mm.data_gen.phrasings import small_talk
+from chatts_mm.data_gen.threads import sentence
 from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import ALL, Call
 from chatts_mm.measure.vocabulary import EVENTS

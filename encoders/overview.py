@@ -4,20 +4,22 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from chatts_mm.encoders.normalise import Floats, bridge_gaps
+from chatts_mm.encoders.normalise import Floats, bridge_gaps, point_features
 
 
 def keep_extremes(values: Floats, points: int) -> Floats:
     """At most `points` values: the lowest and the highest of each stretch, in the order they came."""
     if len(values) <= points:
         return values
-    filled, kept = bridge_gaps(values), []
-    for stretch in np.array_split(np.arange(len(values)), points // 2):
-        part = filled[stretch[0] : stretch[-1] + 1]
-        pair = np.sort(stretch[[part.argmin(), part.argmax()]])
-        kept.append(filled[pair] if np.isfinite(values[stretch]).any() else np.full(2, np.nan))
-    return np.concatenate(kept)
+    filled, edges = bridge_gaps(values), np.linspace(0, len(values), points // 2 + 1).astype(np.intp)
+    # Each row is a stretch; a shorter one repeats its last point.
+    places = np.minimum(edges[:-1, None] + np.arange(np.diff(edges).max()), edges[1:, None] - 1)
+    stretches = filled[places]
+    pairs = np.sort(np.stack((stretches.argmin(1), stretches.argmax(1)), axis=1))
+    seen = np.isfinite(values)[places].any(1, keepdims=True)
+    return np.where(seen, np.take_along_axis(stretches, pairs, 1), np.nan).ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,3 +39,8 @@ class Patches:
         """One negative number for each token, equal wherever the tokens are equal."""
         identity = hash((self.values.tobytes(), self.length))
         return [-1 - abs(hash((identity, i))) for i in range(-(-len(self.values) // self.patch_size))]
+
+    @cached_property
+    def features(self) -> NDArray[np.float32]:
+        """(points, FEATURES), as the encoder reads them."""
+        return point_features(self.values)

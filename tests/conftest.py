@@ -7,7 +7,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from chatts_mm import Assistant, Series, SeriesSet, read_series
-from chatts_mm.data_gen.conversations import sentence
+from chatts_mm.data_gen.threads import sentence
 from chatts_mm.generation.head import GenerationHead, Options
 from chatts_mm.measure.grammar import parse_call
 from chatts_mm.measure.runtime import Runtime

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from chatts_mm import Detection, InputError, Series, SeriesSet, detect, read_series
 from chatts_mm.app.cli import app
-from chatts_mm.data_gen.conversations import sentence, sentences_of
+from chatts_mm.data_gen.threads import sentence, sentences_of
 from chatts_mm.detection import joining, routes
 from chatts_mm.detection.chart import extremes
 from chatts_mm.detection.quoting import with_documents

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from chatts_mm import Chat, InputError, detect, read_series
-from chatts_mm.data_gen.conversations import sentence
+from chatts_mm.data_gen.threads import sentence
 from chatts_mm.detection import routes
 from chatts_mm.detection.rulebook import Rule, read_rules
 from chatts_mm.detection.rules import with_rules

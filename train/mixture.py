@@ -1,9 +1,11 @@
 """The data sets as alignment draws them: short series and mostly bare calls, to teach the most for each token."""
 
 from collections.abc import Callable
+from functools import partial
 
-from chatts_mm.data_gen import alignment, conversations, foreseeing, incidents, routing
+from chatts_mm.data_gen import alignment, conversations, foreseeing, incidents, routing, threads
 from chatts_mm.data_gen.dialogue import Dialogue
+from chatts_mm.data_gen.tsevol.composing import tsevol
 from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import parse_call
 
@@ -25,18 +27,25 @@ def _balanced(dice: Dice, dialogue: Dialogue) -> Dialogue:
     for turns in dialogue.threads:
         turn = turns[-1]
         step = turn.steps[-1]
-        if len(turn.steps) > 1 or step.call is None or step.verdict is None:
+        if len(turn.steps) > 1 or step.call is None or step.verdict is None or step.call.startswith("meaning"):
             continue
         call = parse_call(step.call)
-        op, own = call.op, conversations.sentences_of(call.op)
+        op, own = call.op, threads.sentences_of(call.op)
         if call.get("time") and op != "cause" and dice.chance(0.15):
             step.verdict = "absent period"
         elif step.verdict in _COMMON_VERDICTS and dice.chance(0.65):
             step.verdict = None
         elif own and step.verdict != "ok" and dice.chance(0.6):
             step.verdict = dice.choice(list(own))
-        step.text = step.verdict and conversations.sentence(op, step.verdict, turn.question)
+        step.text = step.verdict and threads.sentence(op, step.verdict, turn.question)
     return dialogue
+
+
+def _group(make: Callable[[Dice, int, bool, int], Dialogue], dice: Dice) -> Dialogue:
+    """Series shown in full must be few and short to fit a row."""
+    if dice.chance(0.15):
+        return make(dice, dice.between(32, 128), False, 6)
+    return make(dice, dice.choice((256, 256, dice.between(32, 512))), True, dice.choice((6, 18, 26)))
 
 
 SETS: dict[str, Callable[[Dice], Dialogue]] = {
@@ -55,6 +64,7 @@ SETS: dict[str, Callable[[Dice], Dialogue]] = {
     "uts": lambda dice: alignment.uts(dice, _length(dice), inline=dice.chance(0.6)),
     "numerical": lambda dice: alignment.numerical(dice, _length(dice), inline=dice.chance(0.5)),
     "ift": lambda dice: alignment.instruction_following(dice, _length(dice), measuring=dice.chance(0.6)),
-    "mts-shape": lambda dice: alignment.mts_shape(dice, dice.between(32, 96), dice.chance(0.85), most=5),
-    "mts-local": lambda dice: alignment.mts_local(dice, dice.between(32, 96), dice.chance(0.85), most=5),
+    "mts-shape": partial(_group, alignment.mts_shape),
+    "mts-local": partial(_group, alignment.mts_local),
+    "tsevol": lambda dice: tsevol(dice, answered=_ANSWERED),
 }

@@ -53,6 +53,8 @@ class Row:
 
 def collate(rows: list[Row]) -> Batch:
     size = rows[0].size
+    for patches in (patches for row in rows for patches in row.series):
+        _ = patches.features  # cached here, in the data loader's process
     targets = torch.tensor([(i * size + place, token) for i, row in enumerate(rows) for place, token in row.targets])
     return {
         "input_ids": torch.tensor([row.ids + [0] * row.free for row in rows]),

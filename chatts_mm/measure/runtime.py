@@ -1,11 +1,11 @@
 """Running the calls of one conversation on one set of series."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from chatts_mm.detection import routes as detection
 from chatts_mm.errors import InputError
-from chatts_mm.measure import quality, relations, shape, statistics, thresholds
+from chatts_mm.measure import accounts, choosing, quality, relations, shape, statistics, thresholds
 from chatts_mm.measure.conditions import with_whole_amounts
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.names.resolve import Embed, NameResolver
@@ -31,6 +31,10 @@ OPERATIONS: dict[str, Operation] = {
     "lag": relations.lag,
     "order": relations.order,
     "alike": relations.alike,
+    "origin": relations.origin,
+    "meaning": accounts.meaning,
+    "report": accounts.report,
+    "choose": choosing.choose,
     "gaps": quality.gaps,
     "missing": quality.missing,
     "duplicates": quality.duplicates,
@@ -65,13 +69,13 @@ class Runtime:
         call = with_whole_amounts(call, question, {series.unit for series in self.data if series.unit})
         return Request(call, question, self.data, self.names, self.perceive, self.memory)
 
-    def run(self, call: Call, question: str = "") -> Result:
+    def run(self, call: Call, question: str = "", claims: Sequence[Call] = ()) -> Result:
         """A call that cannot be answered gives a result too, whose verdict says why."""
         if call.op not in self._operations:
             return Result("error", {"reason": "Ask it in other words."})
         if not len(self.data) and call.op != "generate":
             return Result("absent file")
-        request = self.request(call, question)
+        request = replace(self.request(call, question), claims=tuple(claims))
         try:
             result = self._operations[call.op](request)
         except Refusal as refusal:
@@ -80,6 +84,7 @@ class Runtime:
             return Result("error", {"reason": str(error)})
         result.evidence = [replace(fact, call=str(request.call)) for fact in result.evidence]
         result.notes = list(dict.fromkeys((*result.notes, *request.notes)))
+        result.option = result.option or choosing.matching_option(request, result)
         if result.data is not None:
             self.data, self.names = result.data, NameResolver(result.data, self._embed)
         return result

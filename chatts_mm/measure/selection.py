@@ -64,6 +64,8 @@ class Request:
     perceive: Perceive
     memory: Memory
     notes: list[str] = field(default_factory=list)
+    claims: tuple[Call, ...] = ()
+    """What each option of the question claims, as the model read it."""
 
     def matching(self, words: str, *, strict: bool = True) -> list[Series]:
         """The series that the words name; unless `strict`, every one that they could name."""

@@ -12,7 +12,7 @@ from chatts_mm.measure.selection import Request
 from chatts_mm.measure.view import View
 
 _MAX_EVENTS = 5
-_MAX_SERIES = 12
+MAX_SERIES = 12
 
 
 def _trend(view: View) -> Result:
@@ -83,7 +83,7 @@ def _shifts(view: View) -> Result:
     return event_result(view.request, [(view, event) for event in found], "change point")
 
 
-def _describe(view: View) -> Result:
+def describe(view: View) -> Result:
     trend, season, noise, events = (measure(view) for measure in (_trend, _season, _noise, _events))
     values, subject = view.subject.values, view.subject
     fields = {
@@ -107,17 +107,21 @@ _MEASURES: dict[str, Callable[[View], Result]] = {
     "noise": _noise,
     "events": _events,
     "shifts": _shifts,
-    "describe": _describe,
+    "describe": describe,
 }
 OPERATIONS = tuple(_MEASURES)
 
 
+def first_series_only(count: int) -> list[str]:
+    return [f"These are the first {MAX_SERIES} of {count} series."] if count > MAX_SERIES else []
+
+
 def shape(request: Request) -> Result:
     subjects = request.subjects()
-    results = [_MEASURES[request.call.op](View(subject, request)) for subject in subjects[:_MAX_SERIES]]
+    results = [_MEASURES[request.call.op](View(subject, request)) for subject in subjects[:MAX_SERIES]]
     if len(results) == 1:
         results[0].fields["name"] = subjects[0].name
         return results[0]
     rows = [{"name": s.name, "summary": r.fields["summary"]} for s, r in zip(subjects, results, strict=False)]
-    notes = [f"These are the first {_MAX_SERIES} of {len(subjects)} series."] if len(subjects) > _MAX_SERIES else []
+    notes = first_series_only(len(subjects))
     return Result("several", rows=rows, evidence=[fact for result in results for fact in result.evidence], notes=notes)

@@ -5,6 +5,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 from huggingface_hub import snapshot_download
 from safetensors import safe_open
@@ -13,7 +14,6 @@ from torch import Tensor, nn
 from transformers import AutoModelForCausalLM, PreTrainedModel
 from transformers.modeling_outputs import CausalLMOutputWithPast
 
-from chatts_mm.encoders.normalise import point_features
 from chatts_mm.encoders.overview import Patches
 from chatts_mm.encoders.patch_encoder import EncoderConfig, PatchEncoder
 from chatts_mm.encoders.projector import Projector
@@ -29,13 +29,14 @@ class SeriesTower(nn.Module):
 
     def forward(self, series: Sequence[Patches]) -> Tensor:
         """(all their tokens, hidden). Series of one length run together, so none is padded or affects another."""
-        by_length: dict[tuple[int, int], list[int]] = {}
+        by_length: dict[int, list[int]] = {}
         for i, patches in enumerate(series):
-            by_length.setdefault((len(patches.values), patches.length), []).append(i)
+            by_length.setdefault(len(patches.values), []).append(i)
         tokens: dict[int, Tensor] = {}
-        for (_, length), members in by_length.items():
-            features = torch.stack([torch.from_numpy(point_features(series[i].values)) for i in members])
-            projected = self.projector(self.encoder(features.to(self.encoder.embed.weight)), length)
+        for members in by_length.values():
+            features = torch.from_numpy(np.stack([series[i].features for i in members])).to(self.encoder.embed.weight)
+            lengths = torch.tensor([series[i].length for i in members], device=features.device)
+            projected = self.projector(self.encoder(features), lengths)
             tokens.update(zip(members, projected, strict=True))
         return torch.cat([tokens[i] for i in range(len(series))])
 

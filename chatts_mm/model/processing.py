@@ -18,6 +18,8 @@ OVERVIEW_TOKENS = 32
 """Shared among the series when the model can measure; for each series when it can only look."""
 PLACEHOLDER_TOKENS = 4096
 """Shared among the series that placeholders name. Any that do not fit their share are shortened."""
+_MEASURED_PLACEHOLDER_TOKENS = 128
+"""The same when the model can measure, since operations see every point."""
 _MAX_ENCODED_TOKENS = 512
 _NAME_CHARACTERS = 40
 
@@ -102,10 +104,9 @@ class ChatTSProcessor(ProcessorMixin):
             prompt.add(self._open + self.encode("user\n"))
             first, *rest = turn.question.split(PLACEHOLDER)
             prompt.add(self.encode(first))
+            budget = _MEASURED_PLACEHOLDER_TOKENS if measuring else PLACEHOLDER_TOKENS
             for one, text in zip(series, rest, strict=False):
-                self._add_series(
-                    prompt, one, min(_MAX_ENCODED_TOKENS, max(1, PLACEHOLDER_TOKENS // len(series))), measuring
-                )
+                self._add_series(prompt, one, min(_MAX_ENCODED_TOKENS, max(1, budget // len(series))), measuring)
                 prompt.add(self.encode(text))
             prompt.add([self.end_of_turn, *self._open, *self.encode("assistant\n")])
             self._add_reply(prompt, turn)

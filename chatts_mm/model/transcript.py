@@ -7,6 +7,8 @@ PLACEHOLDER = "<ts><ts/>"
 CALL, VERDICT = "@", "="
 
 _ITEM = re.compile(r"\s*(\d+)[.)]\s+(.*)")
+_LETTERED = re.compile(r"\s*\(?[A-Ja-j][).]\s.*")
+_INVITES_CHOICE = re.compile(r"(?i)(\?|\b(options|choices|choose from|pick one):?)\s*\Z")
 _RESTART = re.compile(r"(?<![\d.])1[.)]\s")
 
 
@@ -42,9 +44,11 @@ def numbered_questions(message: str) -> list[str]:
                 around = pending
             items.append(match[2])
             pending = []
+        elif items and not pending and _LETTERED.fullmatch(line):
+            items[-1] += f"\n{line}"
         else:
             pending.append(line)
-    options = "\n".join(around).rstrip().endswith("?")
+    options = _INVITES_CHOICE.search("\n".join(around))
     if options or any(PLACEHOLDER in item or " " not in item.strip() for item in items):
         return []
     return ["\n".join(filter(str.strip, (*around, *pending, item))) for item in items]
