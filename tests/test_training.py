@@ -105,8 +105,16 @@ def test_training_every_weight_gives_a_whole_checkpoint_with_the_bundled_encoder
 
 @pytest.mark.parametrize("path", sorted(RECIPES.glob("*.toml")), ids=lambda path: path.stem)
 def test_the_packaged_recipes_draw_from_known_sets(path):
-    align = load_recipe(path.stem).align
-    assert set(align.mix) <= set(SETS) and bool(align.mix) == bool(align.steps)
+    recipe = load_recipe(path.stem)
+    for stage in (recipe.align, recipe.sft):
+        assert set(stage.mix) <= {*SETS, "data"} and bool(stage.mix) == bool(stage.steps)
+
+
+@pytest.mark.parametrize("name", ["qwen3-0.6b", "qwen3-8b", "qwen2.5-14b"])
+def test_a_qwen_recipe_keeps_every_route_and_has_the_papers_share_of_alignment_data(name):
+    mix = load_recipe(name).sft.mix
+    assert set(mix) == set(SETS)
+    assert sum(mix[key] for key in ("uts", "numerical", "mts-shape", "mts-local")) / sum(mix.values()) == 0.3
 
 
 def test_a_mistyped_recipe_is_named(tmp_path):

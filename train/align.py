@@ -1,40 +1,26 @@
 """Either language stage: the projector, and a LoRA adapter or the whole model, learn from conversations."""
 
+import gc
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from peft import LoraConfig, get_peft_model
+from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
+from transformers import TrainerCallback
 
-from chatts_mm.dice import Dice
 from chatts_mm.encoders.overview import Patches
-from chatts_mm.errors import InputError
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.train.loop import Batch, fit
-from chatts_mm.train.mixture import SETS
-from chatts_mm.train.packing import Row, collate
 from chatts_mm.train.recipe import AlignStage
-
-_NEARLY_FULL = 50
-_DRAWS = 8
-
-
-def packed_batch(processor: ChatTSProcessor, stage: AlignStage, stream: str, index: int) -> Batch:
-    dice = Dice(f"{stream} {index}")
-    rows = [Row(stage.row_tokens) for _ in range(stage.batch_rows)]
-    for row in rows:
-        # One set to a row, so that the mix gives each set's share of tokens and long prompts find room.
-        draw = SETS[dice.choices(list(stage.mix), list(stage.mix.values()))[0]]
-        for _ in range(_DRAWS):
-            if row.free > _NEARLY_FULL:
-                dialogue = draw(dice)
-                for turns in dialogue.threads:
-                    row.add(processor.prompt(dialogue.data.series, turns, dialogue.measuring))
-    return collate(rows)
+from chatts_mm.train.zero import gathered, ready_for_zero, zero_config
 
 
 class Objective(nn.Module):
@@ -54,24 +40,35 @@ class Objective(nn.Module):
         """Logits are computed only at `places`, where the model writes: the vocabulary is wide."""
         language_model = self.model.language_model
         embeddings = self.model.embed(input_ids, series)
+        if not series:
+            # Every rank must call the tower and give it a gradient, or the others wait for ever.
+            blank = Patches.of(np.arange(8.0), self.model.config.encoder["patch_size"], 8)
+            embeddings = embeddings + self.model.tower([blank]).sum().to(embeddings) * 0
         blocked = torch.zeros_like(mask, dtype=embeddings.dtype).masked_fill(~mask, -torch.inf)
         hidden = language_model.get_decoder()(
             inputs_embeds=embeddings, attention_mask=blocked, position_ids=position_ids, use_cache=False
         ).last_hidden_state
         logits = language_model.get_output_embeddings()(hidden.flatten(0, 1)[places])
-        # Every rank must produce a gradient for the projector, with or without a series in its batch.
-        unused = sum(weight.sum() for weight in self.model.tower.projector.parameters()) * 0
-        return {"loss": cross_entropy(logits.float(), targets) + unused}
+        return {"loss": cross_entropy(logits.float(), targets)}
 
 
 def start_projector(model: ChatTSForCausalLM, processor: ChatTSProcessor) -> None:
-    embeddings = model.language_model.get_input_embeddings()
-    model.tower.projector.start_from_words(lambda words: embeddings(torch.tensor(processor.encode(words))))
+    table = model.language_model.get_input_embeddings().weight
+    with gathered([table]):
+        model.tower.projector.start_from_words(lambda words: table[processor.encode(words)].cpu())
 
 
 def add_adapter(model: ChatTSForCausalLM, rank: int) -> None:
     config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear", task_type="CAUSAL_LM")
     model.language_model = get_peft_model(model.language_model, config)
+
+
+def _merge_adapter(model: ChatTSForCausalLM) -> None:
+    for layer in model.language_model.modules():
+        if isinstance(layer, LoraLayer):
+            with gathered(layer.parameters(), changing=True):  # type: ignore[attr-defined]
+                layer.merge()
+    model.language_model = model.language_model.unload()
 
 
 def choose_weights(model: ChatTSForCausalLM, rank: int) -> None:
@@ -80,7 +77,7 @@ def choose_weights(model: ChatTSForCausalLM, rank: int) -> None:
         add_adapter(model, rank)
     elif not rank:
         if model.has_adapter:
-            model.language_model = model.language_model.merge_and_unload()
+            _merge_adapter(model)
         model.language_model.requires_grad_(True)
         model.config.backbone = None
 
@@ -88,22 +85,43 @@ def choose_weights(model: ChatTSForCausalLM, rank: int) -> None:
 def _adamw(model: ChatTSForCausalLM, stage: AlignStage) -> torch.optim.Optimizer:
     groups: list[dict[str, Any]] = [
         {"params": [weight for weight in model.language_model.parameters() if weight.requires_grad]},
-        {"params": model.tower.projector.parameters(), "lr": stage.projector_learning_rate or stage.learning_rate},
+        {
+            "params": [weight for weight in model.tower.parameters() if weight.requires_grad],
+            "lr": stage.projector_learning_rate or stage.learning_rate,
+        },
     ]
     return torch.optim.AdamW(groups, stage.learning_rate, betas=(0.9, 0.95), weight_decay=0.0, fused=True)
 
 
-def check_mix(name: str, stage: AlignStage) -> None:
-    if not stage.mix or not set(stage.mix) <= set(SETS):
-        raise InputError(f"[{name}.mix] must give weights for some of: {', '.join(SETS)}.")
-
-
-def align(model: ChatTSForCausalLM, processor: ChatTSProcessor, stage: AlignStage, folder: Path, seed: int) -> None:
-    """The encoder stays frozen. The data depend on the seed and the folder's name, so each stage has its own."""
+def align(
+    model: ChatTSForCausalLM,
+    batches: Callable[[int], Batch],
+    stage: AlignStage,
+    folder: Path,
+    seed: int,
+    callbacks: Sequence[TrainerCallback] = (),
+) -> None:
+    """The encoder stays frozen. An adapter trains with Muon, except under ZeRO, which gives no rank a whole matrix."""
     choose_weights(model, stage.lora_rank)
     model.tower.encoder.requires_grad_(False)
-    for layer in model.language_model.get_decoder().layers:
+    decoder = model.language_model.get_decoder()
+    if stage.checkpointing:
+        # The other kind checks the shapes of saved weights, which ZeRO-3 has released by then.
+        decoder.gradient_checkpointing_enable({"use_reentrant": stage.zero == 3})
+    elif decoder.is_gradient_checkpointing:
+        decoder.gradient_checkpointing_disable()
+    for layer in decoder.layers:
         if stage.compile and layer._compiled_call_impl is None:
             layer.compile(dynamic=False)
-    batches = partial(packed_batch, processor, stage, f"{folder.name} {seed}")
-    fit(Objective(model), batches, stage, folder, seed, None if stage.lora_rank else _adamw(model, stage))
+    with ready_for_zero(model) if stage.zero else nullcontext():
+        fit(
+            Objective(model),
+            batches,
+            stage,
+            folder,
+            seed,
+            make_optimizer=partial(_adamw, model, stage) if stage.zero or not stage.lora_rank else None,
+            deepspeed=zero_config(stage) if stage.zero else None,
+            callbacks=callbacks,
+        )
+    gc.collect()  # the optimizer's state and the loader's processes

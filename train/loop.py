@@ -1,15 +1,15 @@
 """One stage of training on the transformers Trainer: progress, checkpoints and resuming."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.utils.data import Dataset
-from transformers import Trainer, TrainingArguments
-from transformers.trainer_utils import get_last_checkpoint
+from transformers import Trainer, TrainerCallback, TrainingArguments
 
 from chatts_mm.precision import has_fast_bf16
 from chatts_mm.train.optimizer import MuonWithAdam
@@ -36,15 +36,28 @@ def _only(items: list[Batch]) -> Batch:
 
 
 class _Trainer(Trainer):
-    """Checkpoints only the weights that are trained."""
+    """Checkpoints only the weights that are trained, or leaves that to DeepSpeed."""
 
-    def _save(self, output_dir: str | None = None, state_dict: dict[str, Tensor] | None = None) -> None:
+    make_optimizer: Callable[[], torch.optim.Optimizer]
+
+    def create_optimizer(self, *_: Any, **__: Any) -> torch.optim.Optimizer:
+        self.optimizer = self.optimizer or self.make_optimizer()
+        return self.optimizer
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         assert self.model is not None
-        trained = {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
-        super()._save(output_dir, trained)
+        if self.args.should_save and not self.is_deepspeed_enabled:
+            trained = {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
+            self._save(output_dir, trained)
 
     def _issue_warnings_after_load(self, load_result: Any) -> None:
         """The frozen weights are missing from a checkpoint on purpose."""
+
+
+def last_checkpoint(folder: Path) -> str | None:
+    """The trainer's state is written last, so a checkpoint without it was cut short."""
+    whole = [path.parent for path in folder.glob("checkpoint-*/trainer_state.json") if path.stat().st_size]
+    return str(max(whole, key=lambda path: int(path.name.rpartition("-")[2]))) if whole else None
 
 
 def _workers(stage: Stage) -> int:
@@ -62,7 +75,10 @@ def fit(
     stage: Stage,
     folder: Path,
     seed: int,
-    optimizer: torch.optim.Optimizer | None = None,
+    *,
+    make_optimizer: Callable[[], torch.optim.Optimizer] | None = None,
+    deepspeed: dict[str, Any] | None = None,
+    callbacks: Sequence[TrainerCallback] = (),
 ) -> None:
     """Train `objective`, which maps a batch to its loss, from the last checkpoint in `folder` if there is one."""
     gpu, workers = torch.cuda.is_available(), _workers(stage)
@@ -70,6 +86,8 @@ def fit(
         output_dir=str(folder),
         max_steps=stage.steps,
         per_device_train_batch_size=1,
+        gradient_accumulation_steps=stage.accumulation,
+        deepspeed=deepspeed,
         train_sampling_strategy="sequential",
         learning_rate=stage.learning_rate,
         lr_scheduler_type="warmup_stable_decay",
@@ -89,11 +107,16 @@ def fit(
         report_to="none",
         seed=seed,
     )
+    arguments._n_gpu = min(1, arguments.n_gpu)  # several GPUs take a rank each: a packed batch cannot be split
     trainer = _Trainer(
         model=objective,
         args=arguments,
-        train_dataset=_Batches(make_batch, stage.steps * arguments.world_size),
+        train_dataset=_Batches(make_batch, stage.steps * stage.accumulation * arguments.world_size),
         data_collator=_only,
-        optimizers=(optimizer or MuonWithAdam(objective.parameters(), stage.learning_rate, weight_decay=0.02), None),
+        callbacks=list(callbacks),
     )
-    trainer.train(resume_from_checkpoint=get_last_checkpoint(str(folder)) if folder.is_dir() else None)
+    trainer.make_optimizer = make_optimizer or partial(MuonWithAdam, objective.parameters(), stage.learning_rate, 0.02)
+    trainer.train(resume_from_checkpoint=last_checkpoint(folder))
+    if deepspeed:
+        # The next stage has an engine of its own, which needs this one's memory and none of its hooks.
+        trainer.accelerator.free_memory()

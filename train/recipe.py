@@ -8,6 +8,8 @@ from typing import Any
 from chatts_mm.errors import InputError
 
 RECIPES = Path(__file__).parent / "recipes"
+GIVEN_FILE = "data"
+"""In a mix, the file that --data names."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Stage:
     """Use torch.compile, which needs a C++ compiler."""
     workers: int | None = None
     """The data loader's processes, from the top of the recipe. By default none on a CPU, and most cores with a GPU."""
+    accumulation: int = 1
+    """How many batches each rank runs for one step."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,37 @@ class AlignStage(Stage):
     projector_learning_rate: float | None = None
     """With AdamW: a new projector needs a higher rate than a pretrained model can bear."""
     mix: dict[str, float] = field(default_factory=dict)
-    """Each data set's share of the tokens."""
+    """Each data set's share of the tokens, or that of a file whose name ends in .jsonl."""
+    data: str | None = None
+    """The file that the mix calls "data"."""
+    epochs: float = 0
+    """The stage runs past its `steps` until it has seen each file this many times."""
+    answer_by_default: bool = False
+    """Also teach a file's free text to the model that can measure, which is the one that answers by default."""
+    checkpointing: bool = False
+    """Compute each layer again in the backward pass, to save memory."""
+    zero: int = 0
+    """DeepSpeed's ZeRO stage, 2 or 3, from the top of the recipe."""
+    offload: str | None = None
+    """What ZeRO keeps in the CPU's memory, from the top of the recipe: "optimizer", or with stage 3 "all"."""
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(share, int | float) and share >= 0 for share in self.mix.values()):
+            raise ValueError('the shares of a mix are numbers from 0, and a file\'s name needs quotes: "my.jsonl" = 1')
+        if min(self.row_tokens, self.batch_rows, self.accumulation) < 1 or self.lora_rank < 0:
+            raise ValueError("row_tokens, batch_rows and accumulation count from 1, and lora_rank from 0")
+        if self.zero not in (0, 2, 3):
+            raise ValueError("zero is 2 or 3")
+        if self.offload and (self.zero, self.offload) not in ((2, "optimizer"), (3, "optimizer"), (3, "all")):
+            raise ValueError('offload is "optimizer" with zero = 2 or 3, or "all" with zero = 3')
+        if self.compile and self.zero == 3:
+            raise ValueError("layers that zero = 3 partitions cannot be compiled")
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """By their names in the mix."""
+        named = {name: name for name in self.mix if name.lower().endswith(".jsonl")} | {GIVEN_FILE: self.data}
+        return {name: Path(path) for name, path in named.items() if path and self.mix.get(name)}
 
 
 @dataclass(frozen=True)
@@ -90,6 +124,10 @@ class Recipe:
         """Those of the two that have steps, by name."""
         return {name: stage for name, stage in (("align", self.align), ("sft", self.sft)) if stage.steps}
 
+    @property
+    def zero(self) -> int:
+        return self.align.zero
+
 
 _STAGES = {
     "encoder": EncoderStage,
@@ -102,12 +140,18 @@ _STAGES = {
 
 def _recipe(table: dict[str, Any]) -> Recipe:
     shared = {"workers": table.pop("workers", None)}
-    table["sft"] = table.get("align", {}) | {"steps": 0, "mix": {}} | table.get("sft", {})
+    zero = {"zero": table.pop("zero", 0), "offload": table.pop("offload", None)}
+    if any(key in table.get(name, {}) for name in ("align", "sft") for key in zero):
+        raise ValueError("zero and offload go at the top, since they hold for both stages")
+    table["align"] = table.get("align", {}) | zero
+    table["sft"] = table["align"] | {"steps": 0, "mix": {}} | table.get("sft", {})
     recipe = Recipe(**table | {name: stage(**shared | table.get(name, {})) for name, stage in _STAGES.items()})
     if not (recipe.backbone or recipe.start):
         raise ValueError("it needs a backbone or a start")
     if recipe.encoder_from and (recipe.start or recipe.encoder.shape):
         raise ValueError("encoder_from is for a new backbone, and goes with neither a start nor an encoder's shape")
+    if recipe.zero and (recipe.encoder.steps or recipe.decoder.steps or recipe.forecast.steps):
+        raise ValueError("zero is for [align] and [sft]; train the other parts with a recipe of their own")
     return recipe
 
 
