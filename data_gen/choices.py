@@ -96,5 +96,5 @@ def listed(dice: Dice, options: tuple[str, ...]) -> str:
     frame = dice.choice(("{}) ", "{}) ", "{}) ", "{}. ", "({}) ", "{}: ", "- "))
     labels = dice.choice((_LETTERS,) * 5 + (_LETTERS.lower(), "123456789"))
     joint = "\n" if frame == "- " or labels.isdigit() or dice.chance(0.75) else " "
-    heading = f"\n{cue}" if frame == "- " or dice.chance(0.4) else ""
+    heading = f"\n{cue}" if frame == "- " or labels.isdigit() or dice.chance(0.4) else ""
     return heading + "".join(joint + frame.format(label) + text for label, text in zip(labels, options, strict=False))

@@ -19,6 +19,8 @@ _PREPOSITION = re.compile(
 )
 _RELATIVE = re.compile(r"\b(that|then|same|before|after|earlier|previous|following|those|there|moment)\b", re.I)
 _ADJECTIVE = re.compile(r"\w{3,}est|hot|cold|warm|windy|humid|wet|sunny|rainy", re.I)
+_JUDGING = re.compile(r"\b(worst|best|worse|better|bad|slow\w*|fast\w*|tight\w*)\b", re.I)
+"""Whether such a word means high or low depends on the series, so its name is kept."""
 _DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
 _OPENERS = ("hey, ", "hi ", "quick q: ", "ok ", "so ", "please, ", "Hello. ", "one more: ", "question: ", "I wonder, ")
 _CLOSERS = (" thanks", " pls", " please", " Thank you.", " thx", " ty", " Cheers!", "??", " just curious")
@@ -54,11 +56,12 @@ def fill(dice: Dice, phrasing: Phrasing, file: File, grounded: bool) -> list[Pie
     """The pieces with fresh words. If `grounded`, they mostly name what the file has."""
     data = file.dialogue.data
     pieces = _with_period(dice, phrasing)
+    judging = _JUDGING.search(phrasing.text)
     known = {words: i for i, ways in enumerate(file.spoken) for words in ways}
     free = [i for i in dice.sample(range(len(data)), len(data)) if i not in {known.get(words) for _, words in pieces}]
     column = data[next((known[words] for _, words in pieces if words in known), free[-1] if free else 0)]
     for i, (key, words) in enumerate(pieces):
-        if key in _NAMES and words not in known and not _ADJECTIVE.fullmatch(words):
+        if key in _NAMES and words not in known and not _ADJECTIVE.fullmatch(words) and not judging:
             if free and dice.chance(0.93 if grounded else 0.4):
                 words = dice.choice(file.spoken[free.pop()])
             elif dice.chance(0.15):

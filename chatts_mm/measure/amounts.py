@@ -53,6 +53,7 @@ _STATISTICS: dict[str, Callable[[Floats], float]] = {
     "start|starting|initial|#1(?= value| reading)": lambda values: values[0],
     "latest|last|final|current": lambda values: values[-1],
 }
+_AT_ZERO = ("positive", "negative", "nothing", "none", "nobody", "no one", "no-one", "nil", "empty")
 _PERCENTILE = re.compile(r"\bp(\d+(?:\.\d+)?)\b|(\d+(?:\.\d+)?)(?:st|nd|rd|th)? ?(?:percentile|pctl)")
 _SIGMAS = r"sigmas?|\u03c3|std(?: ?devs?)?s?|sds?|standard deviations?"
 _PERCENT = r"%|percent|per cent|pct"
@@ -77,7 +78,7 @@ _SECONDS = {
 }
 _POINTS = re.compile(
     r"(?:(?:data|time) ?)?(?:point|step|reading|sample|row|value|observation|measurement|record|period|interval|check"
-    r"|time|tick|bar|pt|lag|evaluation|scrape|session|(?:trading|business) day)s?|entries|"
+    r"|time|tick|bar|close|candle|poll|probe|pt|lag|evaluation|scrape|session|(?:trading|business) day)s?|entries|"
 )
 _DURATION_FILLER = re.compile(
     r"\b(?:in a row|at least|at most|or (?:more|longer)|(?:more|longer) than|for|over|about|within|the|next|last|past"
@@ -235,7 +236,7 @@ def resolve_amount(words: str, unit: str | None, values: Floats) -> float:
     for reader in (_relative, _of_water):
         if (level := reader(words, unit, values)) is not None:
             return level
-    if words.lower().strip() in ("positive", "negative"):
+    if words.lower().strip() in _AT_ZERO:
         return 0.0
     value, rest = _split(words)
     if unit is None:

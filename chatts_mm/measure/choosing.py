@@ -105,5 +105,5 @@ def matching_option(request: Request, result: Result) -> Option | None:
 
 def leaves_choice_open(question: str, result: Result) -> bool:
     """Whether a question with lettered options was measured, and yet none of them was picked."""
-    asks = "?" in question and any(option.label for option in options_in(question))
+    asks = "?" in question and any(option.label.isupper() for option in options_in(question))
     return asks and result.option is None and result.series is None and bool(result.evidence)

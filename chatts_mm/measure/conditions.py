@@ -21,8 +21,8 @@ _TESTS = {
 }
 _MULTIPLIERS = ("k", "thousand", "million", "billion", "trillion", "percent", "%")
 _NOT_UNITS = ("a", "at", "as", "in", "is", "us")
-_BREAK = 4.5
-"""A run does not cross a hole of more than this many steps; a long weekend in daily prices is shorter."""
+_BREAK = 5.5
+"""A run does not cross a hole of more than this many steps; Easter in daily prices is shorter."""
 
 
 def with_whole_amounts(call: Call, question: str, units: set[str]) -> Call:

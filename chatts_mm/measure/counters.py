@@ -37,18 +37,20 @@ def is_counter(series: Series) -> bool:
     return rises >= max(3, len(values) // 20) and resets * 10 <= rises and (drops - resets) * 200 <= rises
 
 
-def increments(subject: Subject) -> Floats:
+def increments(subject: Subject, longest: float = np.inf) -> Floats:
     """What the counter added at each reading, across resets.
 
     An addition belongs to the reading that shows it, but a meter read at midnight closes the day before.
-    Dated counts with no unit, such as cases to date, include their own day.
+    Dated counts with no unit, such as cases to date, include their own day. What built up over a hole of more than
+    `longest` seconds is NaN.
     """
     values = without_glitches(subject.values)
     added = np.diff(values, prepend=values[0])
     added[resets_in(values)] = values[resets_in(values)]
+    added[1:][np.diff(subject.seconds) > max(longest, 1.5 * subject.clock.step)] = np.nan
     wall = subject.clock.wall
     if wall is not None and (subject.clock.grain == "point" or (subject.clock.grain == "day" and subject.unit)):
         times = wall[subject.rows]
-        closing = added * (times == times.normalize())
-        added += np.roll(closing, -1) - closing
+        closes = times == times.normalize()
+        added = np.where(closes, 0, added) + np.roll(np.where(closes, added, 0), -1)
     return added

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from chatts_mm.model.transcript import PLACEHOLDER
+from chatts_mm.model.transcript import INVITES_CHOICE, PLACEHOLDER
 
 MAX_OPTIONS = 10
 _LABELS = ("ABCDEFGHIJ", "abcdefghij", "123456789")
@@ -41,6 +41,8 @@ def _labelled(message: str, labels: str) -> list[Option]:
     for before in (r"(?m)^[ \t]*(?:[-*] |Option )?", inline):
         marks: list[re.Match[str]] = []
         for mark in re.finditer(rf"{before}[(\[]?([{labels}])[).:\]][ \t]+(?=\S)", message):
+            if mark[1] == "1" and not INVITES_CHOICE.search(message[: mark.start()]):
+                continue
             if mark[1] == labels[len(marks) % len(labels)]:
                 marks.append(mark)
             elif mark[1] == labels[0] and len(marks) < 2:

@@ -8,6 +8,7 @@ import numpy as np
 
 from chatts_mm.attributes import Attributes
 from chatts_mm.measure import counters, derive, printing
+from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.conditions import Condition
 from chatts_mm.measure.grammar import ALL, Call
 from chatts_mm.measure.names.resolve import NameResolver
@@ -163,7 +164,10 @@ class Request:
         call, subject = self.call, replace(whole, period=period, notes=[])
         by, change = call.get("by"), call.get("as")
         if (amounts or (by or "").endswith("total")) and counters.is_counter(whole.source):
-            subject = replace(subject, values=counters.increments(subject))
+            # What several days added must not compete as one day's.
+            ranks_days = call.op in ("max", "min") and by == "day total"
+            added = counters.increments(subject, 1.5 * DAY if ranks_days else np.inf)
+            subject = replace(subject, values=added).keep(np.isfinite(added))
             subject.notes.append("The readings are a running total, so this counts what they added.")
         if unit := call.get("unit"):
             subject = derive.in_unit(subject, unit)

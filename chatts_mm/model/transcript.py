@@ -8,7 +8,8 @@ CALL, VERDICT = "@", "="
 
 _ITEM = re.compile(r"\s*(\d+)[.)]\s+(.*)")
 _LETTERED = re.compile(r"\s*\(?[A-Ja-j][).]\s.*")
-_INVITES_CHOICE = re.compile(r"(?i)(\?|\b(options|choices|choose from|pick one):?)\s*\Z")
+INVITES_CHOICE = re.compile(r"(?i)(\?|\b(options|choices|choose from|pick one)( are| the following)?:?)\s*\Z")
+"""After such a text, a numbered list holds options and not questions."""
 _RESTART = re.compile(r"(?<![\d.])1[.)]\s")
 
 
@@ -48,7 +49,7 @@ def numbered_questions(message: str) -> list[str]:
             items[-1] += f"\n{line}"
         else:
             pending.append(line)
-    options = _INVITES_CHOICE.search("\n".join(around))
+    options = INVITES_CHOICE.search("\n".join(around))
     if options or any(PLACEHOLDER in item or " " not in item.strip() for item in items):
         return []
     return ["\n".join(filter(str.strip, (*around, *pending, item))) for item in items]
