@@ -3,7 +3,7 @@
 import re
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from chatts_mm.answer import Answer
 from chatts_mm.chat import MAX_QUESTION_CHARACTERS, Chat
@@ -24,6 +24,7 @@ from chatts_mm.forecasting.forecaster import COUNT, Drawing, Forecaster, Texts
 from chatts_mm.forecasting.future.when import horizon_of
 from chatts_mm.forecasting.guidance import read_anchors, read_guidance
 from chatts_mm.forecasting.history import history_of
+from chatts_mm.foreign_chat import ESTIMATES, ForeignChat, NoReader, log_notice, needs_our_model
 from chatts_mm.generation.drawing import Method
 from chatts_mm.generation.generated import Generated
 from chatts_mm.generation.head import GenerationHead, Options
@@ -31,6 +32,8 @@ from chatts_mm.generation.routes import routes
 from chatts_mm.measure.names.resolve import NameResolver
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.model.engine import LocalEngine, Sampling
+from chatts_mm.model.foreign.engine import ForeignEngine
+from chatts_mm.model.foreign.weights import load_foreign
 from chatts_mm.model.loading import checkpoint_folder, load, load_decoder
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
@@ -48,8 +51,11 @@ class Assistant:
         self.model, self.processor = model, processor
         self._engine, embed = LocalEngine(model, processor), SentenceEncoder()
         self._runtime_for = partial(Runtime, perceive=Perception(model.tower.encoder), embed=embed)
+        self._equip(Reader(self._engine), embed, decoder)
+
+    def _equip(self, reader: Reader, embed: SentenceEncoder, decoder: str | Path | None) -> None:
         self._head = GenerationHead(partial(load_decoder, decoder, embed))
-        self.reader, self._embed = Reader(self._engine), embed
+        self.reader, self._embed = reader, embed
         self.forecaster = Forecaster(LocalAgents(self.reader), embed, cache(partial(checkpoint_folder, decoder)))
 
     @property
@@ -57,8 +63,10 @@ class Assistant:
         return self._head.decoder
 
     @classmethod
-    def from_pretrained(cls, name: str | Path | None = None) -> Self:
-        """The bundled checkpoint, or one in a folder or on the hub."""
+    def from_pretrained(cls, name: str | Path | None = None) -> "Assistant":
+        """The bundled checkpoint, or one in a folder or on the hub. That may be one of ChatTS's own."""
+        if foreign := load_foreign(name):
+            return _ForeignAssistant(foreign)
         return cls(*load(name), decoder=name)
 
     def chat(
@@ -81,6 +89,11 @@ class Assistant:
         sampling.generator.seed() if seed is None else sampling.generator.manual_seed(seed)
         series = SeriesSet(()) if data is None else read_series(data)
         unnamed = series.names == [f"series {i + 1}" for i in range(len(series))]
+        return self._chat(series, documents, seed, unnamed=unnamed, measure=measure, sampling=sampling)
+
+    def _chat(
+        self, series: SeriesSet, documents: Any, seed: int | None, *, unnamed: bool, measure: bool, sampling: Sampling
+    ) -> Chat:
         dated = None if documents is None else read_documents(documents)
         own = routes(self._head, seed or 0) | {"forecast": forecasting.route(self.forecaster, dated, seed or 0)}
         own["detect"] = detection.route(dated, cache(self.reader.restate), self._embed, seed or 0)
@@ -175,3 +188,21 @@ class Assistant:
             raise InputError(NO_RULES)
         found = joining.detect(series, documents, mindts=mindts, save_mindts=save_mindts, seed=seed, embed=self._embed)
         return with_rules(found, book, NameResolver(series, self._embed))
+
+
+class _ForeignAssistant(Assistant):
+    """On one of ChatTS's own checkpoints. It answers questions, and does whatever needs no language model."""
+
+    def __init__(self, engine: ForeignEngine) -> None:
+        self._foreign, self._warned = engine, False
+        self._equip(NoReader(), SentenceEncoder(), None)
+
+    def _chat(
+        self, series: SeriesSet, documents: Any, seed: int | None, *, unnamed: bool, measure: bool, sampling: Sampling
+    ) -> Chat:
+        if documents is not None:
+            raise needs_our_model("read documents")
+        if not self._warned:
+            self._warned = True
+            log_notice(ESTIMATES)
+        return ForeignChat(self._foreign, series, unnamed=unnamed, sampling=sampling)

@@ -1,0 +1,1 @@
+"""ChatTS's own checkpoints: their encoder, their prompt and their weights, with none of their code."""
