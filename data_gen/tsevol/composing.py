@@ -11,6 +11,7 @@ from chatts_mm.data_gen.dialogue import Dialogue
 from chatts_mm.data_gen.files import File, draw_file
 from chatts_mm.data_gen.phrasings import SERIES, phrasings, wording
 from chatts_mm.data_gen.threads import Thread
+from chatts_mm.data_gen.tsevol.eliminator import contradicts
 from chatts_mm.data_gen.wording import typed
 from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import Call
@@ -160,12 +161,7 @@ def is_sound(draft: Draft) -> bool:
     source = "\n".join((*earlier, draft.question))
     readable = not draft.claims or len(options_in(draft.question, expected=True)) == len(draft.claims)
     copied = all(call_fits(f"{call}\n", source) for call in (*draft.calls, *draft.claims))
-    return (
-        readable
-        and copied
-        and not numbered_questions(draft.question)
-        and len(set(map(str, draft.calls))) == len(draft.calls)
-    )
+    return readable and copied and len(set(map(str, draft.calls))) == len(draft.calls)
 
 
 def drafts(dice: Dice, *, inline: bool, exact: bool, length: int | None = None) -> tuple[File, list[Draft]]:
@@ -176,7 +172,7 @@ def drafts(dice: Dice, *, inline: bool, exact: bool, length: int | None = None) 
     count = 1 + pair if inline or dice.chance(0.5) else 0
     file = draw_file(dice, [name for item in items[::-1] for name in item.series], length, count, timed=not inline)
     evolver = Evolver(dice, file, items, exact=exact)
-    found = [evolver.evolved() for _ in range(_THREADS)]
+    found = [draft for draft in (evolver.evolved() for _ in range(_THREADS)) if not numbered_questions(draft.question)]
     if inline:
         present = presented(dice, file.dialogue.data)
         found = [replace(draft, question=present(draft.question)) for draft in found if not draft.before.turns]
@@ -188,5 +184,7 @@ def tsevol(dice: Dice, answered: float = 1.0) -> Dialogue:
     file, found = drafts(dice, inline=dice.chance(0.4), exact=False)
     for draft in filter(is_sound, found):
         whole = len(draft.calls) > 1 or draft.calls[0].op == "meaning" or dice.chance(answered)
-        file.dialogue.threads.append(draft.before.asking(draft.question, draft.calls, whole, draft.claims).turns)
+        thread = draft.before.asking(draft.question, draft.calls, whole, draft.claims)
+        if not contradicts(draft.before, file.dialogue) and not contradicts(thread, file.dialogue):
+            file.dialogue.threads.append(thread.turns)
     return file.dialogue
