@@ -6,6 +6,7 @@ from dataclasses import replace
 from chatts_mm.detection import routes as detection
 from chatts_mm.errors import InputError
 from chatts_mm.measure import accounts, choosing, quality, relations, shape, statistics, thresholds
+from chatts_mm.measure.claims import operations as claims
 from chatts_mm.measure.conditions import with_whole_amounts
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.names.resolve import Embed, NameResolver
@@ -26,6 +27,8 @@ OPERATIONS: dict[str, Operation] = {
     **dict.fromkeys(("count", "share", "streak"), thresholds.frequency),
     **dict.fromkeys(shape.OPERATIONS, shape.shape),
     "detect": detection.route(),
+    "check": claims.check,
+    "identify": claims.identify,
     **dict.fromkeys(("correlate", "similar"), relations.correlate),
     **dict.fromkeys(("together", "cluster"), relations.together),
     "lag": relations.lag,

@@ -1,1 +1,1 @@
-"""Claims about series, and how well the data bears them out."""
+"""How probable a claim about one or two series is on the data."""
