@@ -64,11 +64,14 @@ class MixerLayer(nn.Module):
         self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
         self.mlp = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
 
-    def forward(self, x: Tensor) -> Tensor:
-        x = x + self.mlp(_with_neighbours(self.mlp_norm(x)))
+    def forward(self, x: Tensor, real: Tensor | None) -> Tensor:
+        """`real` is (batch, patches), false at padding."""
+        normed = self.mlp_norm(x)
+        x = x + self.mlp(_with_neighbours(normed if real is None else normed * real[..., None]))
         query, key, value = self.qkv(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         # Plain matrix products: on a CPU they train several times faster than the fused kernel at this size.
-        mixed = (_rotate(query) @ _rotate(key).mT * query.shape[-1] ** -0.5).softmax(-1) @ value
+        scores = _rotate(query) @ _rotate(key).mT * query.shape[-1] ** -0.5
+        mixed = (scores if real is None else scores.masked_fill(~real[:, None, None], -torch.inf)).softmax(-1) @ value
         return torch.add(x, self.out(mixed.transpose(1, 2).flatten(2)))
 
 
@@ -86,18 +89,21 @@ class PatchEncoder(nn.Module):
         )
         self.global_head = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, sum(GLOBAL_CLASSES)))
 
-    def forward(self, features: Tensor) -> Encoding:
-        """`features` is (batch, length, FEATURES): series of one length, so only the last patch is padded."""
+    def forward(self, features: Tensor, sizes: Tensor | None = None) -> Encoding:
+        """`features` is (batch, length, FEATURES). Series with fewer points, as (batch,) `sizes` says, end in zeros."""
         batch, length, _ = features.shape
+        points = torch.full((batch, 1), length, device=features.device) if sizes is None else sizes[:, None]
         patches = functional.pad(features, (0, 0, 0, -length % self.config.patch_size))
         patches = patches.reshape(batch, -1, self.config.patch_size * FEATURES)
-        place = torch.linspace(-1, 1, patches.shape[1], device=features.device)
-        size = torch.full_like(place, length / 256).log()
-        x = self.embed(torch.cat((patches, torch.stack((place, size), -1).to(patches).expand(batch, -1, -1)), dim=-1))
+        index, last = torch.arange(patches.shape[1], device=features.device), (points - 1) // self.config.patch_size
+        place, real = 2 * index / last.clamp(min=1) - 1, index <= last
+        size = (points / 256).log().expand_as(place)
+        x = self.embed(torch.cat((patches, torch.stack((place, size), -1).to(patches)), dim=-1))
         for layer in self.mlp:
             x = x + layer(functional.gelu(x))
         for layer in self.mixer:
-            x = layer(x)
+            x = layer(x, None if sizes is None else real)
         x = self.norm(x)
-        points = self.point_head(x).reshape(batch, -1, POINT_CLASSES)[:, :length]
-        return Encoding(x, points, *self.global_head(x.mean(1)).split(GLOBAL_CLASSES, dim=-1))
+        classes = self.point_head(x).reshape(batch, -1, POINT_CLASSES)[:, :length]
+        mean = (x * real[..., None]).sum(1) / (last + 1).to(x)
+        return Encoding(x, classes, *self.global_head(mean).split(GLOBAL_CLASSES, dim=-1))

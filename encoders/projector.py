@@ -37,16 +37,17 @@ class Projector(nn.Module):
             self.words.weight[:, column] = weights @ vectors / weights.norm() * (1.0 if name in EVENTS else 0.3)
         self.mlp[2].get_parameter("weight").mul_(0.3)
 
-    def forward(self, encoding: Encoding, lengths: Tensor) -> Tensor:
-        """(batch, patches, hidden) for series whose encoded points stand for (batch,) `lengths` original ones."""
+    def forward(self, encoding: Encoding, sizes: Tensor, lengths: Tensor) -> Tensor:
+        """(batch, patches, hidden) for series whose `sizes` encoded points stand for `lengths` original ones."""
         patches, length = encoding.patches.shape[1], lengths[:, None]
-        chances = encoding.points.softmax(-1)[..., 1:]
+        real = torch.arange(encoding.points.shape[1], device=sizes.device) < sizes[:, None]
+        chances = encoding.points.softmax(-1)[..., 1:] * real[..., None]
         events = functional.max_pool1d(chances.mT, self.patch_size, ceil_mode=True).mT
         overall = torch.cat([logits.softmax(-1) for logits in encoding[2:]], -1)[:, None].expand(-1, patches, -1)
         classes = torch.cat((events, overall), -1)
 
         index = torch.arange(patches, device=classes.device)
-        middle = ((index + 0.5) * self.patch_size * length / chances.shape[1]).long().minimum(length - 1)
+        middle = ((index + 0.5) * self.patch_size * length / sizes[:, None]).long().minimum(length - 1)
         digits = [functional.one_hot(middle // scale % 10, 10) for scale in (10, 100, 1000)]
         place = torch.cat((torch.stack((middle / length, (index == 0).expand_as(middle)), -1), *digits), -1)
         features = torch.cat((encoding.patches * 0.3, classes * 4, place.to(classes) * 2), -1)

@@ -5,12 +5,12 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import torch
 from huggingface_hub import snapshot_download
 from safetensors import safe_open
 from safetensors.torch import load_model, save_file
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM, PreTrainedModel
 from transformers.modeling_outputs import CausalLMOutputWithPast
 
@@ -20,6 +20,7 @@ from chatts_mm.encoders.projector import Projector
 from chatts_mm.model.config import ChatTSConfig
 
 ENCODER_FILE = "encoder.safetensors"
+_SHORT = 31
 
 
 class SeriesTower(nn.Module):
@@ -28,16 +29,18 @@ class SeriesTower(nn.Module):
         self.encoder, self.projector = PatchEncoder(config), Projector(config, hidden_size)
 
     def forward(self, series: Sequence[Patches]) -> Tensor:
-        """(all their tokens, hidden). Series of one length run together, so none is padded or affects another."""
-        by_length: dict[int, list[int]] = {}
+        """(all their tokens, hidden). Series of similar length run together, and none affects another."""
+        similar: dict[int, list[int]] = {}
         for i, patches in enumerate(series):
-            by_length.setdefault(len(patches.values), []).append(i)
+            similar.setdefault(max(_SHORT, len(patches.keys) - 1).bit_length(), []).append(i)
         tokens: dict[int, Tensor] = {}
-        for members in by_length.values():
-            features = torch.from_numpy(np.stack([series[i].features for i in members])).to(self.encoder.embed.weight)
-            lengths = torch.tensor([series[i].length for i in members], device=features.device)
-            projected = self.projector(self.encoder(features), lengths)
-            tokens.update(zip(members, projected, strict=True))
+        for members in similar.values():
+            features = pad_sequence([torch.from_numpy(series[i].features) for i in members], batch_first=True)
+            features = features.to(self.encoder.embed.weight)
+            counts = [(len(series[i].values), series[i].length) for i in members]
+            sizes, lengths = torch.tensor(counts, device=features.device).unbind(1)
+            projected = self.projector(self.encoder(features, sizes), sizes, lengths)
+            tokens |= {i: row[: len(series[i].keys)] for i, row in zip(members, projected, strict=True)}
         return torch.cat([tokens[i] for i in range(len(series))])
 
 
