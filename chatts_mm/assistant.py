@@ -1,7 +1,7 @@
 """The assistant: the one public class."""
 
 import re
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -31,12 +31,14 @@ from chatts_mm.generation.head import GenerationHead, Options
 from chatts_mm.generation.routes import routes
 from chatts_mm.measure.names.resolve import NameResolver
 from chatts_mm.measure.runtime import Runtime
-from chatts_mm.model.engine import LocalEngine, Sampling
+from chatts_mm.model.backend import Backend
+from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.model.foreign.engine import ForeignEngine
 from chatts_mm.model.foreign.weights import load_foreign
 from chatts_mm.model.loading import checkpoint_folder, load, load_decoder
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
+from chatts_mm.model.torch_backend import TorchBackend
 from chatts_mm.perception import Perception
 from chatts_mm.reading.read import read_series
 from chatts_mm.restating import Reader
@@ -46,12 +48,17 @@ from chatts_mm.series import SeriesSet
 class Assistant:
     """Answers questions about series; generates, edits and forecasts them; finds anomalies. One thread at a time."""
 
-    def __init__(self, model: ChatTSForCausalLM, processor: ChatTSProcessor, decoder: str | Path | None = None) -> None:
-        """`decoder` names the checkpoint whose diffusion decoder to use; by default the bundled one."""
-        self.model, self.processor = model, processor
-        self._engine, embed = LocalEngine(model, processor), SentenceEncoder()
-        self._runtime_for = partial(Runtime, perceive=Perception(model.tower.encoder), embed=embed)
-        self._equip(Reader(self._engine), embed, decoder)
+    def __init__(self, backend: Backend, processor: ChatTSProcessor, checkpoint: str | Path | None = None) -> None:
+        """`checkpoint` is the one that the backend runs. Its diffusion decoder is used, if it has one."""
+        self.backend, self.processor, self._checkpoint = backend, processor, checkpoint
+        self._engine, embed = Engine(backend, processor), SentenceEncoder()
+        self._runtime_for = partial(Runtime, perceive=Perception(backend.embedder.tower.encoder), embed=embed)
+        self._equip(Reader(self._engine), embed, checkpoint)
+
+    @cached_property
+    def model(self) -> ChatTSForCausalLM:
+        """In float32. Unless the engine runs on it, it is loaded when first asked for."""
+        return self.backend.model if isinstance(self.backend, TorchBackend) else load(self._checkpoint)[0]
 
     def _equip(self, reader: Reader, embed: SentenceEncoder, decoder: str | Path | None) -> None:
         self._head = GenerationHead(partial(load_decoder, decoder, embed))
@@ -67,7 +74,8 @@ class Assistant:
         """The bundled checkpoint, or one in a folder or on the hub. That may be one of ChatTS's own."""
         if foreign := load_foreign(name):
             return _ForeignAssistant(foreign)
-        return cls(*load(name), decoder=name)
+        model, processor = load(name)
+        return cls(TorchBackend(model), processor, name)
 
     def chat(
         self,

@@ -14,7 +14,7 @@ from chatts_mm.measure.result import Result
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.measure.selection import Request
 from chatts_mm.model import constraints
-from chatts_mm.model.engine import LocalEngine, Sampling
+from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.model.processing import Prompt, check_placeholders
 from chatts_mm.model.references import render, settled
 from chatts_mm.model.transcript import CALL, PLACEHOLDER, Step, Turn, numbered_questions
@@ -35,7 +35,7 @@ class Chat:
 
     def __init__(
         self,
-        engine: LocalEngine,
+        engine: Engine,
         runtime_for: Callable[[SeriesSet], Runtime],
         data: SeriesSet,
         *,

@@ -16,7 +16,7 @@ from chatts_mm.errors import InputError
 from chatts_mm.measure.printing import counted, listed
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.measure.selection import Request
-from chatts_mm.model.engine import LocalEngine, Sampling
+from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.model.foreign.engine import ForeignEngine, Piece
 from chatts_mm.model.transcript import PLACEHOLDER, Turn
 from chatts_mm.restating import Reader
@@ -39,7 +39,7 @@ class NoReader(Reader):
         pass
 
     @cached_property
-    def engine(self) -> LocalEngine:  # type: ignore[override]
+    def engine(self) -> Engine:  # type: ignore[override]
         raise needs_our_model("read a scenario, a forecast's documents or rules")
 
 

@@ -41,7 +41,7 @@ class Scripted:
     """Each text is its own call or label, after any words and a colon."""
 
     def __init__(self):
-        self.engine, self.seen = self, []
+        self.engine, self.backend, self.seen = self, self, []
 
     def fingerprint(self):
         return "scripted"

@@ -7,9 +7,10 @@ import torch
 from chatts_mm import Assistant, InputError, Series
 from chatts_mm.encoders.normalise import normalise
 from chatts_mm.encoders.overview import keep_extremes
-from chatts_mm.model.engine import LocalEngine, Sampling
+from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
+from chatts_mm.model.torch_backend import TorchBackend
 from chatts_mm.model.transcript import Turn, numbered_questions
 from chatts_mm.train.align import add_adapter
 
@@ -60,7 +61,8 @@ def test_the_patches_reach_the_language_model(model, processor):
 def test_the_engine_with_its_cache_and_drafts_writes_what_generate_does(model, processor):
     inputs = processor(TEXTS[2], ARRAYS[2:])
     ids = model.generate(**inputs, max_new_tokens=12, do_sample=False)[0, inputs["input_ids"].shape[1] :]
-    engine, prompt = LocalEngine(model, processor), processor.prompt([Series("", ARRAYS[2])], [Turn(TEXTS[2])], False)
+    engine = Engine(TorchBackend(model), processor)
+    prompt = processor.prompt([Series("", ARRAYS[2])], [Turn(TEXTS[2])], False)
     first, again = ([*engine.line(prompt, lambda _: True, Sampling(), 12)][-1] for _ in range(2))
     assert first == again and len(first) > 10 and processor.tokenizer.decode(ids).startswith(first)
 

@@ -98,7 +98,7 @@ class LocalAgents:
 
     @cached_property
     def _model(self) -> str:
-        return self.reader.engine.fingerprint()
+        return self.reader.engine.backend.fingerprint()
 
 
 def _terse(part: Document) -> bool:

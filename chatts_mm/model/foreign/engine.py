@@ -87,7 +87,7 @@ class ForeignEngine:
                 raise InputError(
                     f"The model's output is not a number: its weights or the data overflow {logits.dtype}."
                 )
-            token = sampling.ranked(logits[0, -1].float().cpu())[0]
+            token = next(sampling.ranked(logits[0, -1].float().cpu()))
             if token in (self._close, self._end):
                 return
             yield token, stream.step(self._tokenizer, token) or ""
