@@ -9,6 +9,7 @@ import numpy as np
 
 from chatts_mm.errors import InputError
 from chatts_mm.measure.amounts import resolve_amount
+from chatts_mm.measure.claims.operations import weigh
 from chatts_mm.measure.options import Option, options_in
 from chatts_mm.measure.periods.resolve import Reference, resolve_period
 from chatts_mm.measure.result import Evidence, Refusal, Result
@@ -28,8 +29,6 @@ def choose(request: Request) -> Result:
     options = options_in(request.question, expected=True)
     if len(options) != len(request.claims) or not options:
         raise InputError("List the options one a line, such as 'A) rising'.")
-    from chatts_mm.measure.claims.operations import weigh
-
     scope = [("time", words) for words in request.call.all("time")]
     weighed, failure = {}, InputError("None of the options says anything that the data can show.")
     for option, claim in zip(options, request.claims, strict=True):
