@@ -40,6 +40,8 @@ class Wish:
     gaps: bool | None = None
     balance: float = 0.0
     """The chance that an event's type is drawn uniformly rather than as in the paper."""
+    event_kinds: tuple[str, ...] | None = None
+    """The only types that an event may have."""
 
     @classmethod
     def like(cls, metric: Metric, dice: Dice) -> "Wish":
@@ -111,11 +113,16 @@ def _add_events(dice: Dice, signal: Floats, floor: float, wish: Wish, only_spike
     events: list[Event] = []
     free, margin = 1, 1 if wish.event_starts else max(6, length // 40)
     for start in sorted(starts):
-        if start < free:
+        if start < free or wish.event_kinds == ():
             continue
-        kind = "upward spike" if only_spikes else draw_kind(dice, wish.balance)
+        if wish.event_kinds:
+            kind = dice.choice(wish.event_kinds)
+        else:
+            kind = "upward spike" if only_spikes else draw_kind(dice, wish.balance)
         shape = draw_shape(dice, kind, length)
         if start + len(shape) + 2 > length:
+            if wish.event_kinds:
+                continue
             kind = dice.choice(("upward spike", "downward spike"))
             shape = np.full(1, 1.0 if kind == "upward spike" else -1.0)
         amplitude = max(0.8, floor) + abs(dice.gauss(0, 6 if "spike" in kind else 2))
