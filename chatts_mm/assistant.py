@@ -1,7 +1,7 @@
 """The assistant: the one public class."""
 
 import re
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from chatts_mm.detection.rulebook import NO_RULES, read_rules
 from chatts_mm.detection.rules import with_rules
 from chatts_mm.diffusion.decoder import Decoder
 from chatts_mm.documents import read_documents
+from chatts_mm.encoders.once import built_once
 from chatts_mm.encoders.text import SentenceEncoder
 from chatts_mm.errors import InputError
 from chatts_mm.forecasting import routes as forecasting
@@ -37,6 +38,7 @@ from chatts_mm.model.foreign.engine import ForeignEngine
 from chatts_mm.model.foreign.weights import load_foreign
 from chatts_mm.model.loading import checkpoint_folder, load, load_decoder
 from chatts_mm.model.modeling import ChatTSForCausalLM
+from chatts_mm.model.opening import open_backend
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.model.torch_backend import TorchBackend
 from chatts_mm.perception import Perception
@@ -46,7 +48,10 @@ from chatts_mm.series import SeriesSet
 
 
 class Assistant:
-    """Answers questions about series; generates, edits and forecasts them; finds anomalies. One thread at a time."""
+    """Answers questions about series; generates, edits and forecasts them; finds anomalies.
+
+    Any number of threads may share it. Each `Chat` is for one thread at a time.
+    """
 
     def __init__(self, backend: Backend, processor: ChatTSProcessor, checkpoint: str | Path | None = None) -> None:
         """`checkpoint` is the one that the backend runs. Its diffusion decoder is used, if it has one."""
@@ -55,7 +60,7 @@ class Assistant:
         self._runtime_for = partial(Runtime, perceive=Perception(backend.embedder.tower.encoder), embed=embed)
         self._equip(Reader(self._engine), embed, checkpoint)
 
-    @cached_property
+    @built_once
     def model(self) -> ChatTSForCausalLM:
         """In float32. Unless the engine runs on it, it is loaded when first asked for."""
         return self.backend.model if isinstance(self.backend, TorchBackend) else load(self._checkpoint)[0]
@@ -70,12 +75,14 @@ class Assistant:
         return self._head.decoder
 
     @classmethod
-    def from_pretrained(cls, name: str | Path | None = None) -> "Assistant":
-        """The bundled checkpoint, or one in a folder or on the hub. That may be one of ChatTS's own."""
+    def from_pretrained(cls, name: str | Path | None = None, *, engine: str = "auto") -> "Assistant":
+        """The bundled checkpoint, or one in a folder or on the hub. That may be one of ChatTS's own.
+
+        On a CPU, the language model runs in 8 bits on the `engine` "onnx". With "torch", it stays in float32.
+        """
         if foreign := load_foreign(name):
             return _ForeignAssistant(foreign)
-        model, processor = load(name)
-        return cls(TorchBackend(model), processor, name)
+        return cls(*open_backend(name, engine), name)
 
     def chat(
         self,
@@ -91,10 +98,7 @@ class Assistant:
         Forecasts and findings draw on the dated `documents`.
         Without `measure`, the model answers from its patch tokens alone, so its figures are estimates.
         """
-        if temperature < 0:
-            raise InputError("The temperature cannot be negative.")
-        sampling = Sampling(temperature)
-        sampling.generator.seed() if seed is None else sampling.generator.manual_seed(seed)
+        sampling = Sampling.seeded(temperature, seed)
         series = SeriesSet(()) if data is None else read_series(data)
         unnamed = series.names == [f"series {i + 1}" for i in range(len(series))]
         return self._chat(series, documents, seed, unnamed=unnamed, measure=measure, sampling=sampling)

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from threading import Lock
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from chatts_mm.encoders.once import built_once
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 BATCH_SIZE = 64
 MAX_TOKENS = 256
+TOKENIZING = Lock()
+"""A fast tokenizer changes its own settings as it encodes, which fails if another thread is using it."""
 
 
 class SentenceEncoder:
@@ -38,13 +42,14 @@ class SentenceEncoder:
         found: list[NDArray[np.float32]] = []
         for start in range(0, len(texts), BATCH_SIZE):
             some = list(texts[start : start + BATCH_SIZE])
-            batch = tokenizer(some, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
+            with TOKENIZING:
+                batch = tokenizer(some, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
             with torch.inference_mode(), torch.autocast("cpu", enabled=False):
                 states = network(**batch).last_hidden_state.numpy()
             found += [row[:count] for row, count in zip(states, batch["attention_mask"].sum(1), strict=True)]
         return found
 
-    @cached_property
+    @built_once
     def _loaded(self) -> tuple[Any, Any]:
         """The tokenizer and network. The hub is asked only when they are not on disk."""
         with quiet():

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from numbers import Integral
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from chatts_mm.dice import Dice
 from chatts_mm.diffusion.blending import BLEND_STEPS
 from chatts_mm.diffusion.decoder import Decoder
 from chatts_mm.documents import Documents
+from chatts_mm.encoders.once import built_once
 from chatts_mm.encoders.text import SentenceEncoder
 from chatts_mm.errors import InputError
 from chatts_mm.forecasting import gpt4mts
@@ -99,16 +99,16 @@ class Forecaster:
     def __init__(self, agents: Agents, embed: SentenceEncoder, folder: Callable[[], Path]) -> None:
         self.agents, self.embed, self.prior, self._folder = agents, embed, Prior(), folder
 
-    @cached_property
+    @built_once
     def decoder(self) -> Decoder:
         own = load_decoder(self._folder(), self.embed)
         return own if own.config.forecasts else load_decoder(None, self.embed)
 
-    @cached_property
+    @built_once
     def fitted(self) -> Fitted | None:
         return Fitted.load(self._folder())
 
-    @cached_property
+    @built_once
     def _gpt4mts(self) -> gpt4mts.GPT4MTS | None:
         return gpt4mts.GPT4MTS.load(self._folder()) if (self._folder() / gpt4mts.CONFIG_FILE).exists() else None
 

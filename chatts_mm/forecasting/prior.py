@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 
 from chatts_mm.diffusion.scaling import Scaling
+from chatts_mm.encoders.once import built_once
 from chatts_mm.encoders.text import quiet
 from chatts_mm.errors import InputError
 from chatts_mm.series import Floats
@@ -51,7 +51,7 @@ class Prior:
             warnings.filterwarnings("ignore", "We recommend keeping prediction length")
             return list(self._pipeline.predict(inputs, prediction_length=horizon, batch_size=size))
 
-    @cached_property
+    @built_once
     def _pipeline(self) -> Any:
         from chronos import Chronos2Pipeline
 

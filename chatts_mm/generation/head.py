@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from chatts_mm.dice import Dice
 from chatts_mm.diffusion.decoder import Decoder
+from chatts_mm.encoders.once import built_once
 from chatts_mm.errors import InputError
 from chatts_mm.generation.axis import MAX_POINTS, Axis, axis_of, checked_length, continued
 from chatts_mm.generation.drawing import Method, draw, draw_fitted
@@ -56,7 +56,7 @@ class GenerationHead:
     def __init__(self, load: Callable[[], Decoder]) -> None:
         self._load = load
 
-    @cached_property
+    @built_once
     def decoder(self) -> Decoder:
         return self._load()
 

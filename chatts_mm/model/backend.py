@@ -47,7 +47,8 @@ class Embedder:
         tokens = torch.tensor(ids[start:], device=self.words.device)
         embeddings = self.words[tokens.clamp(min=0)].float()
         if count := int((tokens < 0).sum()):
-            embeddings[tokens < 0] = self.tower(series)[-count:]
+            # One at a time, so that a series' tokens are the same to the last bit in any company.
+            embeddings[tokens < 0] = torch.cat([self.tower([one]) for one in series])[-count:]
         return embeddings
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
+from chatts_mm.errors import InputError
 from chatts_mm.model.backend import Backend, Prediction
 from chatts_mm.model.processing import ChatTSProcessor, Prompt
 
@@ -24,6 +25,15 @@ class Cut(str):
 class Sampling:
     temperature: float = 0.0
     generator: torch.Generator = field(default_factory=torch.Generator)
+
+    @classmethod
+    def seeded(cls, temperature: float, seed: int | None) -> "Sampling":
+        """With no seed, each one draws differently."""
+        if temperature < 0:
+            raise InputError("The temperature cannot be negative.")
+        sampling = cls(temperature)
+        sampling.generator.seed() if seed is None else sampling.generator.manual_seed(seed)
+        return sampling
 
     def ranked(self, logits: Tensor) -> Iterator[int]:
         """Tokens in the order to try them. With Gumbel noise, the first that fits is a sample of those that fit."""

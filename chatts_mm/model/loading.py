@@ -1,5 +1,7 @@
 """Finding and opening a checkpoint."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -36,13 +38,12 @@ def load_decoder(name: str | Path | None, encoder: SentenceEncoder | None = None
     return Decoder.load(folder if (folder / CONFIG_FILE).exists() else BUNDLED, encoder)
 
 
-def load(name: str | Path | None) -> tuple[ChatTSForCausalLM, ChatTSProcessor]:
-    """The bundled checkpoint, a folder or a hub name, ready to answer."""
-    path = checkpoint_path(name)
+@contextmanager
+def loading(name: str | Path | None) -> Iterator[None]:
+    """No progress bars, and a plain message if the checkpoint's files fail."""
     logging.set_tqdm_hook(lambda factory, args, options: factory(*args, **{**options, "disable": True}))
     try:
-        model = ChatTSForCausalLM.from_pretrained(path)
-        tokenizer = AutoTokenizer.from_pretrained(model.config.backbone or path)
+        yield
     except (OSError, TypeError, ValueError, SafetensorError) as error:
         raise InputError(
             f"Could not load the model {str(name or 'bundled')!r}: {str(error).splitlines()[0]} "
@@ -50,6 +51,14 @@ def load(name: str | Path | None) -> tuple[ChatTSForCausalLM, ChatTSProcessor]:
         ) from error
     finally:
         logging.set_tqdm_hook(None)
+
+
+def load(name: str | Path | None) -> tuple[ChatTSForCausalLM, ChatTSProcessor]:
+    """The bundled checkpoint, a folder or a hub name, ready to answer."""
+    path = checkpoint_path(name)
+    with loading(name):
+        model = ChatTSForCausalLM.from_pretrained(path)
+        tokenizer = AutoTokenizer.from_pretrained(model.config.backbone or path)
     if torch.cuda.is_available():
         model.cuda()
     return model, ChatTSProcessor(tokenizer, model.config.encoder["patch_size"])

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from transformers import PreTrainedTokenizerBase, ProcessorMixin
 
 from chatts_mm.encoders.overview import Patches
+from chatts_mm.encoders.text import TOKENIZING
 from chatts_mm.errors import InputError
 from chatts_mm.model.transcript import CALL, PLACEHOLDER, VERDICT, Turn
 from chatts_mm.series import Floats, Series
@@ -81,7 +82,8 @@ class ChatTSProcessor(ProcessorMixin):
         }
 
     def encode(self, text: str) -> list[int]:
-        return list(self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
+        with TOKENIZING:
+            return list(self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
 
     def prompt(self, series: Sequence[Series], turns: Sequence[Turn], measuring: bool) -> Prompt:
         """The conversation so far. The last turn stays open unless its last step has its text.

@@ -1,7 +1,9 @@
 """The language model in plain transformers, in float32, on the CPU or a GPU. Threads take turns, a step at a time."""
 
 from collections.abc import Generator, Sequence
+from copy import deepcopy
 from threading import Lock
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,15 +12,26 @@ from transformers import DynamicCache
 from chatts_mm.encoders.overview import Patches
 from chatts_mm.model.backend import Embedder, Prediction
 from chatts_mm.model.modeling import ChatTSForCausalLM
+from chatts_mm.model.prompt_cache import shared
 from chatts_mm.precision import has_fast_bf16
 
 _BATCH = 32
+_CACHES, _CACHED_TOKENS = 8, 8192
+
+
+class _Cached(NamedTuple):
+    """A prompt, the same with its draft, and the keys and values of that."""
+
+    asked: list[int]
+    held: list[int]
+    cache: DynamicCache
 
 
 class TorchBackend:
     def __init__(self, model: ChatTSForCausalLM) -> None:
         self.model, self.embedder = model, Embedder.of(model)
-        self._cache, self._cached, self._lock = DynamicCache(), list[int](), Lock()
+        self._caches, self._lock = list[_Cached](), Lock()
+        """The last used comes last."""
 
     def predict(
         self, ids: Sequence[int], series: Sequence[Patches], draft: Sequence[int], room: int
@@ -50,15 +63,26 @@ class TorchBackend:
     @torch.inference_mode()
     def _logits(self, ids: Sequence[int], series: Sequence[Patches], draft: Sequence[int]) -> Tensor:
         """(1 + drafted, vocabulary): what follows `ids`, and each token of the draft."""
-        pairs = zip(self._cached, ids[:-1], strict=False)
-        kept = next((i for i, (old, new) in enumerate(pairs) if old != new), min(len(self._cached), len(ids) - 1))
-        cache, stale = self._cache, len(self._cached) - kept
-        self._cache, self._cached = DynamicCache(), []  # so that an interruption leaves no half-updated cache
-        if stale:
-            cache.crop(-stale)
+        cache, kept = self._reused(ids)
         embeddings = self.embedder([*ids, *draft], series, kept)[None]
         output = self.model.language_model(
             inputs_embeds=embeddings, past_key_values=cache, logits_to_keep=1 + len(draft)
         )
-        self._cache, self._cached = cache, [*ids, *draft]
+        while len(self._caches) >= _CACHES or sum(len(one.held) for one in self._caches) > _CACHED_TOKENS:
+            del self._caches[0]
+        self._caches.append(_Cached(list(ids), [*ids, *draft], cache))
         return torch.as_tensor(output.logits[0]).float().cpu()
+
+    def _reused(self, ids: Sequence[int]) -> tuple[DynamicCache, int]:
+        """The cache with the longest prefix, cropped to it: taken if its conversation goes on, and otherwise copied."""
+        lengths = [shared(one.held, ids[:-1]) for one in self._caches]
+        if not (kept := max(lengths, default=0)):
+            return DynamicCache(), 0
+        asked, held, cache = self._caches[place := lengths.index(kept)]
+        if kept >= len(asked):
+            del self._caches[place]  # so that an interruption leaves no half-updated cache
+        else:
+            cache = deepcopy(cache)
+        if len(held) > kept:
+            cache.crop(kept - len(held))
+        return cache, kept

@@ -10,6 +10,7 @@ from chatts_mm.detection.mindts.exogenous import UNREAD, Vectors
 from chatts_mm.detection.mindts.network import WEIGHTS, Network
 from chatts_mm.detection.mindts.windows import Channel, complementary_masks, prepare
 from chatts_mm.documents import Positions
+from chatts_mm.encoders.once import BUILDING
 from chatts_mm.series import Floats
 
 _TOLD = 0.5
@@ -24,7 +25,7 @@ _POINTS_A_STEP = 3
 
 def new_network(config: MindTSConfig, seed: int) -> Network:
     """Leaves torch's global random state as it was."""
-    with torch.random.fork_rng(devices=[]):
+    with BUILDING, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         return Network(config)
 

@@ -1,0 +1,121 @@
+"""A Llama, Qwen2 or Qwen3 decoder as an ONNX graph with 8-bit weights, which steps several sequences at once.
+
+The sequences' new tokens are packed one after another, so that the weights never meet padding. Only attention sees
+them as a padded batch, with a row for each slot of the key and value caches, which it extends in place.
+
+    embeddings (tokens, hidden)     the new tokens
+    padded     (slots, width)       which of them stands at each place of the batch
+    packed     (tokens,)            where each of them stands in the flattened batch
+    counts     (slots,)             how many places of each row are used; 0 leaves a slot alone
+    lasts      (slots,)             the position of each row's last used place
+    longest    ()                   more than every one of `lasts`
+    wanted     (rows,)              the tokens after which `logits` (rows, vocabulary) are computed
+    cos, sin   (positions, head / 2)
+    past0...   (slots, key heads, positions, head)   each layer's keys, then its values; `present0...` are the same
+"""
+
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import torch
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+
+_BLOCK = 32
+"""Weights, and activations as they arrive, are rounded to 8 bits with one scale for so many."""
+_PAGE = 4096
+_CONTRIB = "com.microsoft"
+_INPUTS = {
+    **dict.fromkeys(("embeddings", "cos", "sin"), TensorProto.FLOAT),
+    **dict.fromkeys(("padded", "packed", "wanted", "counts", "lasts", "longest"), TensorProto.INT32),
+}
+
+
+def write_graph(language_model: Any, path: Path) -> None:
+    """The weights go into a file beside it."""
+    config, decoder = language_model.config, language_model.get_decoder()
+    with path.with_suffix(".weights").open("wb") as file, torch.inference_mode():
+        graph, hidden = _Graph(file), "embeddings"
+        for i, layer in enumerate(decoder.layers):
+            attended = graph.attention(graph.norm(hidden, layer.input_layernorm), layer.self_attn, config, 2 * i)
+            hidden = graph.node("Add", hidden, attended)
+            hidden = graph.node("Add", hidden, graph.mlp(graph.norm(hidden, layer.post_attention_layernorm), layer.mlp))
+        last = graph.norm(graph.node("Gather", hidden, "wanted"), decoder.norm)
+        graph.nodes.append(helper.make_node("Identity", [graph.linear(last, language_model.lm_head)], ["logits"]))
+    caches = range(2 * len(decoder.layers))
+    inputs = _INPUTS | {f"past{i}": TensorProto.FLOAT for i in caches}
+    outputs = dict.fromkeys(("logits", *(f"present{i}" for i in caches)), TensorProto.FLOAT)
+    ins, outs = ([helper.make_tensor_value_info(*one, None) for one in side.items()] for side in (inputs, outputs))
+    whole = helper.make_graph(graph.nodes, "decoder", ins, outs, graph.constants)
+    versions = [helper.make_opsetid("", 21), helper.make_opsetid(_CONTRIB, 1)]
+    path.write_bytes(helper.make_model(whole, opset_imports=versions, ir_version=10).SerializeToString())
+
+
+class _Graph:
+    """Methods take and return the names of values."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.nodes, self.constants, self._file = list[NodeProto](), list[TensorProto](), file
+
+    def node(self, op: str, *inputs: str, also: tuple[str, ...] = (), **attributes: Any) -> str:
+        name = f"{op}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(op, inputs, [name, *also], **attributes))
+        return name
+
+    def integers(self, *values: int) -> str:
+        self.constants.append(numpy_helper.from_array(np.array(values, np.int64), f"c{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def weight(self, tensor: Tensor) -> str:
+        array, offset = tensor.detach().cpu().contiguous().numpy(), -(-self._file.tell() // _PAGE) * _PAGE
+        self._file.seek(offset)
+        self._file.write(array.data)
+        kind, name = helper.np_dtype_to_tensor_dtype(array.dtype), f"c{len(self.constants)}"
+        stored = TensorProto(name=name, data_type=kind, dims=array.shape, data_location=TensorProto.EXTERNAL)
+        for key, value in {"location": Path(self._file.name).name, "offset": offset, "length": array.nbytes}.items():
+            stored.external_data.add(key=key, value=str(value))
+        self.constants.append(stored)
+        return name
+
+    def linear(self, x: str, *layers: nn.Linear) -> str:
+        """The layers' outputs side by side."""
+        weight = torch.cat([layer.weight for layer in layers])
+        rows, columns = weight.shape
+        blocks = nn.functional.pad(weight, (0, -columns % _BLOCK)).view(rows, -1, _BLOCK)
+        scales = (torch.maximum(blocks.amax(-1), -blocks.amin(-1)) / 127).clamp(min=1e-30)
+        levels = blocks.div_(scales[..., None]).round_().add_(128).to(torch.uint8)
+        sizes = {"K": columns, "N": rows, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
+        y = self.node("MatMulNBits", x, self.weight(levels), self.weight(scales), domain=_CONTRIB, **sizes)
+        biases = [layer.bias for layer in layers if layer.bias is not None]
+        return self.node("Add", y, self.weight(torch.cat(biases))) if biases else y
+
+    def norm(self, x: str, norm: Any) -> str:
+        return self.node("SimplifiedLayerNormalization", x, self.weight(norm.weight), epsilon=norm.variance_epsilon)
+
+    def mlp(self, x: str, mlp: Any) -> str:
+        gate = self.node("QuickGelu", self.linear(x, mlp.gate_proj), domain=_CONTRIB, alpha=1.0)  # SiLU
+        return self.linear(self.node("Mul", gate, self.linear(x, mlp.up_proj)), mlp.down_proj)
+
+    def attention(self, x: str, layer: Any, config: Any, cache: int) -> str:
+        if hasattr(layer, "q_norm"):
+            queries = self._normed_heads(self.linear(x, layer.q_proj), layer.q_norm)
+            keys = self._normed_heads(self.linear(x, layer.k_proj), layer.k_norm)
+            joined = self.node("Concat", queries, keys, self.linear(x, layer.v_proj), axis=1)
+        else:
+            joined = self.linear(x, layer.q_proj, layer.k_proj, layer.v_proj)
+        batch, past = self.node("Gather", joined, "padded"), (f"past{cache}", f"past{cache + 1}")
+        attended = self.node(
+            "GroupQueryAttention",
+            *(batch, "", "", *past, "lasts", "longest", "cos", "sin", *[""] * 7, "counts"),
+            also=(f"present{cache}", f"present{cache + 1}"),
+            domain=_CONTRIB,
+            num_heads=config.num_attention_heads,
+            kv_num_heads=config.num_key_value_heads,
+            do_rotary=1,
+        )
+        return self.linear(self.node("Gather", self.node("Flatten", attended, axis=2), "packed"), layer.o_proj)
+
+    def _normed_heads(self, x: str, norm: Any) -> str:
+        heads = self.node("Reshape", x, self.integers(0, -1, len(norm.weight)))
+        return self.node("Flatten", self.norm(heads, norm), axis=1)
