@@ -1,10 +1,13 @@
 """The command that judges a model: eval."""
 
 import json
+import os
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -13,19 +16,53 @@ from chatts_mm.app.output import replacing, show_json
 from chatts_mm.errors import InputError
 
 if TYPE_CHECKING:
+    from chatts_mm.assistant import Assistant
+    from chatts_mm.endpoint import Cache
+    from chatts_mm.eval.reasoning.judge import Judge
+    from chatts_mm.eval.reasoning.systems import System
     from chatts_mm.eval.report import Report
 
 
 class Suite(StrEnum):
     alignment = "alignment"
     questions = "questions"
+    unseen = "unseen"
+    reasoning = "reasoning"
     changepoints = "changepoints"
     seeing = "seeing"
     wording = "wording"
     generator = "generator"
+    throughput = "throughput"
+    serving = "serving"
     generation = "generation"
     forecast = "forecast"
     anomaly = "anomaly"
+
+
+class Part(StrEnum):
+    dev = "dev"
+    test = "test"
+    all = "all"
+
+
+_NEED_DATA = (Suite.alignment, Suite.questions, Suite.unseen, Suite.changepoints)
+_SHARDED = (Suite.alignment, Suite.questions, Suite.unseen, Suite.reasoning)
+
+
+@dataclass
+class Run:
+    """What decides a report's predictions. It is saved with them."""
+
+    suite: Suite
+    data: str | None
+    model: str | None
+    measure: bool
+    limit: int | None
+    sections: list[str]
+    part: str
+    steps: int
+    baseline: str | None
+    baseline_model: str | None
 
 
 def evaluate(
@@ -36,47 +73,144 @@ def evaluate(
     model: Model = None,
     measure: Measure = True,
     limit: Annotated[int | None, Option(min=1, help="Use this many items.")] = None,
-    section: Annotated[list[str] | None, Option(help="Of the last three: run only this section.")] = None,
-    part: Annotated[str, Option(help="The dev or test half of our own cases, or all.")] = "test",
+    section: Annotated[
+        list[str] | None, Option(help="Of reasoning, generation, forecast or anomaly: run only this section.")
+    ] = None,
+    part: Annotated[Part, Option(help="The part of our own cases, and of TimeSeriesExam.")] = Part.test,
     steps: Annotated[int, Option(min=1, help="For generation: the training budget of each benchmark model.")] = 800,
+    baseline: Annotated[
+        str | None,
+        Option(help="For reasoning: show the values as text to the bare backbone, or an endpoint.", metavar="text|URL"),
+    ] = None,
+    baseline_model: Annotated[str | None, Option(help="Its model. Any key goes in CHATTS_MM_AGENTS_KEY.")] = None,
+    judge: Annotated[
+        str | None, Option(help="For reasoning: an OpenAI-compatible endpoint to score free text.", metavar="URL")
+    ] = None,
+    judge_model: Annotated[str | None, Option(help="Its model. Any key goes in CHATTS_MM_JUDGE_KEY.")] = None,
+    cache: Annotated[Path | None, Option(dir_okay=False, help="Keep the endpoints' replies in this file.")] = None,
+    shard: Annotated[str | None, Option(help="Run the Ith of every N items.", metavar="I/N")] = None,
+    merge: Annotated[
+        Path | None, Option(exists=True, file_okay=False, help="Join the shards' reports in this folder.")
+    ] = None,
     output: Output = None,
 ) -> None:
     """Run an evaluation suite and print its figures. --output also saves every prediction."""
-    if data is None and suite in (Suite.alignment, Suite.questions, Suite.changepoints):
+    if data is None and merge is None and suite in _NEED_DATA:
         raise InputError(f"The {suite} suite needs --data.")
+    if suite != Suite.reasoning and (baseline or baseline_model or judge or judge_model or cache):
+        raise InputError("--baseline, --judge and --cache are for the reasoning suite.")
+    if (shard or merge) and (suite not in _SHARDED or (shard and merge)):
+        raise InputError(f"Give either --shard or --merge, and one of these suites: {', '.join(_SHARDED)}.")
+    if bool(judge) != bool(judge_model):
+        raise InputError("--judge and --judge-model go together.")
+    if (baseline_model and not baseline) or (baseline not in (None, "text") and not baseline_model):
+        raise InputError("Give --baseline text, or --baseline URL with --baseline-model.")
+    from chatts_mm.endpoint import Cache
+    from chatts_mm.eval.shards import joined, shard_of
+
+    run = Run(
+        suite, str(data) if data else None, model, measure, limit, section or [], part, steps, baseline, baseline_model
+    )
+    kept = Cache(cache)
+    referee = _judge(judge, judge_model, kept) if judge and judge_model else None
+    with replacing(output) if output else nullcontext() as scratch:
+        if merge:
+            settings, predictions = joined(merge, suite)
+            report = _summary(suite, predictions, referee)
+        else:
+            settings, report = asdict(run), _report(run, shard_of(shard), referee, kept)
+        show_json(report.figures)
+        if scratch:
+            saved = {"run": settings} | ({"shard": shard} if shard else {}) | vars(report)
+            scratch.write_text(json.dumps(saved, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def _assistant(run: Run) -> "Assistant":
     from chatts_mm.assistant import Assistant
-    from chatts_mm.eval import alignment, changepoints, generator_speed, questions, seeing, wording
 
-    def generation() -> "Report":
-        if not find_spec("diffusers"):
-            raise InputError("This suite's baseline needs diffusers. Install chatts-mm[eval].")
-        from chatts_mm.eval.generation.suite import evaluate
+    return Assistant.from_pretrained(run.model)
 
-        return evaluate(model, section or (), data, part, steps, limit)
 
-    def forecast() -> "Report":
-        from chatts_mm.eval.forecast.suite import evaluate
+def _judge(url: str, model: str, cache: "Cache") -> "Judge":
+    """It has a key of its own, as its host need not be the baseline's."""
+    from chatts_mm.endpoint import Endpoint
+    from chatts_mm.eval.reasoning.judge import KEY_VARIABLE, Judge
 
-        return evaluate(model, section or (), data, part, limit)
+    return Judge(Endpoint(url, model, os.environ.get(KEY_VARIABLE) or "none", cache))
 
-    def anomaly() -> "Report":
-        from chatts_mm.eval.anomaly.suite import evaluate
 
-        return evaluate(data, section or (), limit)
+def _system(run: Run, cache: "Cache") -> "System":
+    from chatts_mm.endpoint import Endpoint
+    from chatts_mm.eval.reasoning.systems import Backbone, Ours, Remote, backbone_of
 
-    path = data or Path()
-    report = {
-        Suite.alignment: lambda: alignment.evaluate(Assistant.from_pretrained(model), path, measure, limit),
-        Suite.questions: lambda: questions.evaluate(Assistant.from_pretrained(model), path, measure, limit),
-        Suite.changepoints: lambda: changepoints.evaluate(path),
-        Suite.seeing: lambda: seeing.evaluate(Assistant.from_pretrained(model), limit),
-        Suite.wording: lambda: wording.evaluate(Assistant.from_pretrained(model), limit),
-        Suite.generator: lambda: generator_speed.evaluate(limit),
-        Suite.generation: generation,
-        Suite.forecast: forecast,
-        Suite.anomaly: anomaly,
-    }[suite]()
-    show_json(report.figures)
-    if output:
-        with replacing(output) as scratch:
-            scratch.write_text(json.dumps(vars(report), indent=1, ensure_ascii=False), encoding="utf-8")
+    if run.baseline is None:
+        return Ours(_assistant(run), run.measure)
+    if run.baseline == "text":
+        return Backbone(run.baseline_model or backbone_of(run.model))
+    return Remote(Endpoint(run.baseline, run.baseline_model or "", cache=cache))
+
+
+def _summary(suite: Suite, predictions: list[dict[str, Any]], judge: "Judge | None") -> "Report":
+    from chatts_mm.eval import alignment, questions
+    from chatts_mm.eval.reasoning.suite import judged, summary
+
+    if suite == Suite.reasoning:
+        return summary(judged(predictions, judge))
+    return alignment.summary(predictions) if suite == Suite.alignment else questions.summary(predictions)
+
+
+def _report(run: Run, shard: slice, judge: "Judge | None", cache: "Cache") -> "Report":
+    data = Path(run.data) if run.data else None
+    match run.suite:
+        case Suite.alignment:
+            from chatts_mm.eval import alignment
+
+            return alignment.evaluate(_assistant(run), data or Path(), run.measure, run.limit, shard)
+        case Suite.questions | Suite.unseen:
+            from chatts_mm.eval import questions
+
+            unseen = run.part if run.suite == Suite.unseen else None
+            return questions.evaluate(_assistant(run), data or Path(), run.measure, run.limit, shard, unseen)
+        case Suite.reasoning:
+            from chatts_mm.eval.reasoning import suite as reasoning
+
+            sections = reasoning.load(run.sections, data, run.part, run.limit)
+            return reasoning.evaluate(_system(run, cache), sections, judge, shard)
+        case Suite.changepoints:
+            from chatts_mm.eval import changepoints
+
+            return changepoints.evaluate(data or Path())
+        case Suite.seeing:
+            from chatts_mm.eval import seeing
+
+            return seeing.evaluate(_assistant(run), run.limit)
+        case Suite.wording:
+            from chatts_mm.eval import wording
+
+            return wording.evaluate(_assistant(run), run.limit)
+        case Suite.generator:
+            from chatts_mm.eval import generator_speed
+
+            return generator_speed.evaluate(run.limit)
+        case Suite.throughput:
+            from chatts_mm.eval import throughput
+
+            return throughput.evaluate(run.model, run.limit)
+        case Suite.serving:
+            from chatts_mm.eval import serving
+
+            return serving.evaluate(run.model, run.limit)
+        case Suite.generation:
+            if not find_spec("diffusers"):
+                raise InputError("This suite's baseline needs diffusers. Install chatts-mm[eval].")
+            from chatts_mm.eval.generation import suite as generation
+
+            return generation.evaluate(run.model, run.sections, data, run.part, run.steps, run.limit)
+        case Suite.forecast:
+            from chatts_mm.eval.forecast import suite as forecast
+
+            return forecast.evaluate(run.model, run.sections, data, run.part, run.limit)
+        case Suite.anomaly:
+            from chatts_mm.eval.anomaly import suite as anomaly
+
+            return anomaly.evaluate(data, run.sections, run.limit)

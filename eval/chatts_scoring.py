@@ -1,6 +1,6 @@
 """ChatTS's rule-based scoring of strictly formatted answers, and a stricter score for local events.
 
-The parts that ChatTS gives to a language-model judge are left out.
+The parts that ChatTS gives to a language-model judge are not scored here; `free_text` finds them.
 """
 
 import re
@@ -25,6 +25,14 @@ def answer_lines(response: str, count: int) -> list[str]:
     """The numbered answers in order; missing ones are empty."""
     lines = [match[1].strip() for line in response.splitlines() if (match := re.search(r"\d+\.(.*)", line))]
     return (lines + [""] * count)[:count]
+
+
+def parts(item: dict[str, Any], response: str) -> list[tuple[str, Any, str]]:
+    """Each question's ability, label and answer. The answer to a lone question need not be numbered."""
+    answers = answer_lines(response, len(item["ability_types"]))
+    if len(answers) == 1 and not re.search(r"(?m)^\W*1\.(?!\d)", response):
+        answers = [response.strip()]
+    return list(zip(item["ability_types"], item["attributes"], answers, strict=True))
 
 
 def _first_clause(answer: str) -> str:
@@ -72,25 +80,33 @@ def _noise(answer: str, label: dict[str, Any]) -> Scores:
     return Scores([float("noisy" in clause)], [_relative(_value(answer, "standard", "std"), label["std"])])
 
 
-def _said_events(answer: str) -> list[tuple[str, float, float | None]]:
-    """Each item's type, position and amplitude."""
+def _said_events(answer: str) -> list[tuple[str, float, float | None, str]]:
+    """Each item's type, position, amplitude and whole text."""
     items = [(item, _value(item, "position", "around point")) for item in answer.split(";")]
-    return [(item.split(",")[0].strip().lower(), at, _value(item, "amplitude")) for item, at in items if at is not None]
+    return [
+        (item.split(",")[0].strip().lower(), at, _value(item, "amplitude"), item)
+        for item, at in items
+        if at is not None
+    ]
 
 
 def _types(label: Any) -> list[str]:
     return [label] if isinstance(label, str) else list(label)
 
 
+def _lenient_match(answer: str, label: dict[str, Any]) -> tuple[float | None, float | None, str]:
+    matches = (
+        (at, size, text)
+        for kind, at, size, text in _said_events(answer)
+        if any(name in kind for name in _types(label["type"])) and abs(at - label["position"]) <= _LENIENT_REACH
+    )
+    return next(matches, (None, None, ""))
+
+
 def _local(answer: str, labels: list[dict[str, Any]]) -> Scores:
     scores = Scores()
     for label in labels:
-        matches = (
-            (at, size)
-            for kind, at, size in _said_events(answer)
-            if any(name in kind for name in _types(label["type"])) and abs(at - label["position"]) <= _LENIENT_REACH
-        )
-        at, size = next(matches, (None, None))
+        at, size, _ = _lenient_match(answer, label)
         scores.categorical.append(float(at is not None))
         scores.numerical += [_relative(at, label["position"]), _relative(size, label["amplitude"])]
     return scores
@@ -174,3 +190,42 @@ def score(ability: str, answer: str, label: Any, columns: list[str]) -> Scores:
     if ability in _WITH_COLUMNS:
         return _WITH_COLUMNS[ability](answer, label, columns)
     return _ALONE[ability](answer, label) if ability in _ALONE else Scores()
+
+
+def _last_sentence(text: str) -> str:
+    return next((sentence.strip() for sentence in reversed(_SENTENCE.split(text)) if sentence.strip()), "")
+
+
+def free_text(ability: str, answer: str, label: Any) -> list[tuple[str, str]]:
+    """What a judge compares: each reference, and the part of the answer that should say the same."""
+    if ability == "local-inductive":
+        return [(one["explain"], _last_sentence(_lenient_match(answer, one)[2])) for one in label if one.get("explain")]
+    if ability == "deductive" and _opening(label) not in ("yes", "no"):
+        return [(label, answer)]
+    if ability.endswith("-inductive") and label.get("explain"):
+        return [(label["explain"], " ".join(_SENTENCE.split(answer, maxsplit=1)[1:]).strip())]
+    return []
+
+
+def label_from(ability: str, answer: str, columns: list[str]) -> dict[str, Any]:
+    """The label of a correlation or a cluster, from a right answer. Raises ValueError if that is not well formed."""
+
+    def pairs(sentence: str) -> list[tuple[str, str]]:
+        return [
+            (name.strip(), kind.strip()) for name, _, kind in (item.rpartition(",") for item in sentence.split(";"))
+        ]
+
+    first, *rest = (sentence.strip() for sentence in _SENTENCE.split(answer))
+    label: dict[str, Any]
+    if "correlation" in ability:
+        if _opening(first) not in ("yes", "no"):
+            raise ValueError(f"the answer {answer!r} opens with neither Yes nor No")
+        label = {"label": _opening(first) == "yes"}
+        if label["label"] and ability.startswith("local"):
+            label["pair"] = pairs(rest.pop(0) if rest else "")
+    elif ability.startswith("local"):
+        found = pairs(first)
+        label = {"cols": [name for name, _ in found], "col_idx": [(columns.index(name), kind) for name, kind in found]}
+    else:
+        label = {"cols": [name.strip() for name in first.split(",")]}
+    return label | {"explain": ". ".join(filter(None, rest))}

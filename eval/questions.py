@@ -9,16 +9,25 @@ import re
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from chatts_mm.answer import Answer
-from chatts_mm.assistant import Assistant
 from chatts_mm.eval.report import Report, mean, progress, read_records
+from chatts_mm.eval.shards import WHOLE
 from chatts_mm.reading.read import read_series
 from chatts_mm.series import SeriesSet
 
+if TYPE_CHECKING:
+    from chatts_mm.answer import Answer
+    from chatts_mm.assistant import Assistant
+
+UNSEEN = {part: Path(__file__).with_name(f"questions_{part}.jsonl") for part in ("dev", "test")}
+_REFUSALS = ("Not in this data", "I can't measure", "Which series")
 _DATES_AND_CLOCKS = re.compile(r"\d{4}(-\d\d){1,2}|\d\d?(:\d\d){1,2}")
 _FIGURE = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?")
+
+
+def is_refusal(answer: str) -> bool:
+    return answer.lstrip().startswith(_REFUSALS)
 
 
 def is_right(answer: str, expect: dict[str, Any]) -> bool:
@@ -41,7 +50,7 @@ def is_right(answer: str, expect: dict[str, Any]) -> bool:
     return all(checks)
 
 
-def cites_only_what_exists(answer: Answer, data: SeriesSet) -> bool:
+def cites_only_what_exists(answer: "Answer", data: SeriesSet) -> bool:
     """Every piece of evidence lies in a series of the file, and so does every position in the text."""
     facts = [fact for fact in answer.evidence if fact.series]
     positions = [int(position) for position in re.findall(r"(?:position|point) (\d+)", answer.text)]
@@ -51,21 +60,36 @@ def cites_only_what_exists(answer: Answer, data: SeriesSet) -> bool:
     ) and all(position < max(map(len, data)) for position in positions)
 
 
-def evaluate(assistant: Assistant, folder: Path, measure: bool, limit: int | None) -> Report:
-    """`folder` holds questions.jsonl and the files it names."""
-    read = cache(read_series)
-    predictions, by_kind = [], defaultdict(list)
-    for item in progress(read_records(folder / "questions.jsonl")[:limit]):
+def evaluate(
+    assistant: "Assistant",
+    folder: Path,
+    measure: bool,
+    limit: int | None,
+    shard: slice = WHOLE,
+    unseen: str | None = None,
+) -> Report:
+    """`folder` holds questions.jsonl and the files it names. With `unseen`, that part of ours is asked instead."""
+    paths = [path for part, path in UNSEEN.items() if unseen in (part, "all")] or [folder / "questions.jsonl"]
+    items = [item for path in paths for item in read_records(path)][:limit]
+    read, predictions = cache(read_series), []
+    for index, item in progress(list(enumerate(items))[shard]):
         data = read(folder / item["file"])
         chat = assistant.chat(data, measure=measure)
         answer = [chat.send(turn) for turn in item["turns"]][-1]
-        right, grounded = is_right(answer.text, item["expect"]), cites_only_what_exists(answer, data)
-        by_kind[item["kind"]].append(right)
-        predictions.append({**item, "answer": answer.text, "calls": answer.calls, "right": right, "grounded": grounded})
+        marks = {"right": is_right(answer.text, item["expect"]), "grounded": cites_only_what_exists(answer, data)}
+        predictions.append({**item, "idx": index, "answer": answer.text, "calls": answer.calls, **marks})
+    return summary(predictions)
+
+
+def summary(predictions: list[dict[str, Any]]) -> Report:
+    by_kind = defaultdict(list)
+    for one in predictions:
+        by_kind[one["kind"]].append(one["right"])
     figures = {
         "questions": len(predictions),
-        "right": mean([prediction["right"] for prediction in predictions]),
-        "cites_what_does_not_exist": sum(not prediction["grounded"] for prediction in predictions),
+        "right": mean([one["right"] for one in predictions]),
+        "wrong_without_refusing": mean([not (one["right"] or is_refusal(one["answer"])) for one in predictions]),
+        "cites_what_does_not_exist": sum(not one["grounded"] for one in predictions),
         "by_kind": {kind: mean(values) for kind, values in by_kind.items()},
     }
     return Report(figures, predictions)

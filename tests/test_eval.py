@@ -1,9 +1,10 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from chatts_mm.eval import changepoints
+from chatts_mm.eval import alignment, changepoints, questions
 from chatts_mm.eval.alignment import score_responses
 from chatts_mm.eval.chatts_scoring import score
 from chatts_mm.eval.questions import is_right
@@ -67,6 +68,28 @@ def test_a_user_answer_needs_its_figures_and_its_verdict_first():
     assert not is_right("No. Yes, 12.5 every 30 seconds.", expect)
     assert not is_right("Yes, 12.5 every 130 seconds.", expect)
     assert not is_right("At 12:30 on 2024-05-12.", {"numbers": [12]})
+
+
+def test_unseen_questions_tell_a_refusal_from_a_wrong_answer(tmp_path, monkeypatch):
+    said = ["It is 12.", "It is 13.", "Not in this data: no cpu.", "Which series do you mean?"]
+    lines = [{"file": "a.csv", "kind": "max", "turns": [text], "expect": {"numbers": [12]}} for text in said]
+    (tmp_path / "dev.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    (tmp_path / "a.csv").write_text("cpu\n1\n12\n3\n")
+    monkeypatch.setattr(questions, "UNSEEN", {"dev": tmp_path / "dev.jsonl", "test": tmp_path / "never read"})
+    chat = SimpleNamespace(send=lambda text: SimpleNamespace(text=text, calls=[], evidence=[]))
+    parrot = SimpleNamespace(chat=lambda *_, **__: chat)
+    figures = questions.evaluate(parrot, tmp_path, True, None, unseen="dev").figures
+    assert (figures["right"], figures["wrong_without_refusing"]) == (0.25, 0.25)
+    second = questions.evaluate(parrot, tmp_path, True, None, slice(1, None, 2), "dev")
+    assert [one["idx"] for one in second.predictions] == [1, 3]
+
+
+def test_alignment_figures_follow_from_the_predictions_of_its_shards(tmp_path):
+    items = [ITEM | {"question": f"1. {trend}", "timeseries": [[1]]} for trend in ("increasing", "steady", "steady")]
+    (path := tmp_path / "items.json").write_text(json.dumps(items))
+    parrot = SimpleNamespace(ask=lambda text, *_, **__: SimpleNamespace(text=text, calls=[]))
+    shards = [alignment.evaluate(parrot, path, True, None, slice(i, None, 2)).predictions for i in range(2)]
+    assert alignment.summary(shards[0] + shards[1]).figures["by_ability"]["trend"]["categorical"] == 0.333
 
 
 def test_tcpd_f1_averages_recall_over_annotators():

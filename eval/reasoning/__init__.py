@@ -1,1 +1,1 @@
-"""The reasoning suite."""
+"""The reasoning suite: its tasks, the systems that sit it, and how their answers are marked."""
