@@ -82,6 +82,7 @@ def fit(
 ) -> None:
     """Train `objective`, which maps a batch to its loss, from the last checkpoint in `folder` if there is one."""
     gpu, workers = torch.cuda.is_available(), _workers(stage)
+    os.environ.pop("ACCELERATE_USE_DEEPSPEED", None)  # the recipe decides, not a launcher's saved settings
     arguments = TrainingArguments(
         output_dir=str(folder),
         max_steps=stage.steps,

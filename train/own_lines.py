@@ -59,8 +59,6 @@ class Example:
 
 def _series(name: str, values: list[float | None]) -> Series:
     array = np.array(values, dtype=np.float64)
-    if not np.isfinite(array).any():
-        raise InputError(f"{name} has no valid value")
     return Series(name, np.where(np.isfinite(array), array, np.nan))
 
 
@@ -72,6 +70,8 @@ def _check_placeholders(question: str, series: int) -> None:
 def _from_chatts(line: _ChatTSLine) -> Example:
     _check_placeholders(line.input, len(line.timeseries))
     data = SeriesSet(tuple(_series(f"series {i}", values) for i, values in enumerate(line.timeseries, start=1)))
+    if empty := [one.name for one in data if np.isnan(one.values).all()]:
+        raise InputError(f"{empty[0]} has no valid value")
     return Example(named_by(line.input, data), [Turn(line.input, [Step(text=line.output)])])
 
 

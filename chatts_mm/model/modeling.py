@@ -78,7 +78,8 @@ class ChatTSForCausalLM(PreTrainedModel):
         config = ChatTSConfig.from_pretrained(name)
         if config.backbone is None:
             whole: Self = super().from_pretrained(name, **{"dtype": torch.float32, **options})
-            return whole.train(trainable)
+            whole.train(trainable)
+            return whole
         from peft import PeftModel
 
         folder = Path(name) if Path(name).is_dir() else Path(snapshot_download(str(name)))
@@ -136,7 +137,7 @@ def read_encoder(folder: Path) -> PatchEncoder:
     """The patch encoder of an adapter checkpoint or a whole one, without its language model."""
     config = ChatTSConfig.from_pretrained(folder)
     files, prefix = (ENCODER_FILE, "encoder.") if config.backbone else ("model*.safetensors", "tower.encoder.")
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for path in folder.glob(files):
         with safe_open(path, "pt") as file:
             names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
