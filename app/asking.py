@@ -21,7 +21,7 @@ from chatts_mm.app.options import (
     Sheet,
     Temperature,
 )
-from chatts_mm.app.output import notify, plot_file, replacing, show, show_json
+from chatts_mm.app.output import answer_dict, notify, plot_file, replacing, show, show_json
 from chatts_mm.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def ask(
         data = quietly_read(file, columns, date_order=date_order, decimal=decimal, sheet=sheet, encoding=encoding)
         conversation = _start(data, documents, model, measure, temperature)
         if as_json:
-            show_json(conversation.send(question).to_dict() | {"notices": data.notices})
+            show_json(answer_dict(conversation.send(question)))
         else:
             _stream(conversation, question)
         if plot:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from chatts_mm.app import asking, building, detecting, evaluating, forecasting, making, training
+from chatts_mm.app import asking, building, detecting, evaluating, forecasting, making, serving, training
 from chatts_mm.app.output import notify
 from chatts_mm.errors import InputError
 
@@ -18,6 +18,7 @@ app = typer.Typer(
 for command in (asking.ask, asking.chat, asking.inspect, making.generate, making.edit, forecasting.forecast):
     app.command()(command)
 app.command()(detecting.detect)
+app.command()(serving.serve)
 app.command()(building.data)
 app.command()(training.train)
 app.command("eval")(evaluating.evaluate)

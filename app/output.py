@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 import re
 import sys
@@ -15,6 +16,8 @@ from chatts_mm.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from chatts_mm.answer import Answer
 
 Deliver = Callable[[Callable[[Path | TextIO], None], Callable[[], "Figure"]], None]
 """Takes a way to write the table and a way to draw the plot."""
@@ -31,8 +34,35 @@ def notify(text: str) -> None:
     print(_CONTROL.sub(" ", text), file=sys.stderr, flush=True)
 
 
+def json_text(value: Any, indent: int | None = None) -> str:
+    """Valid JSON: a number that is not finite becomes null."""
+    try:
+        return json.dumps(value, indent=indent, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        return json.dumps(_finite(value), indent=indent, ensure_ascii=False)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def csv_text(write: Callable[[TextIO], None]) -> str:
+    """What a result's `to_csv` writes."""
+    write(table := io.StringIO())
+    return table.getvalue()
+
+
+def answer_dict(answer: "Answer") -> dict[str, Any]:
+    """For JSON, with what reading its data assumed."""
+    return answer.to_dict() | {"notices": list(answer.data.notices)}
+
+
 def show_json(value: Any) -> None:
-    show(json.dumps(value, indent=2, ensure_ascii=False))
+    show(json_text(value, indent=2))
 
 
 @contextmanager

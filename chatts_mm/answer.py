@@ -21,6 +21,8 @@ class Answer:
     """What the model asked the runtime for, including what the data could not answer."""
     series: Generated | Forecast | None = field(default=None, repr=False)
     """What was generated, edited or forecast in this turn."""
+    prompt_tokens: int = field(default=0, repr=False)
+    """Of the first prompt that the model saw for it, patch tokens included."""
 
     def __str__(self) -> str:
         return self.text

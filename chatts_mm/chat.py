@@ -44,19 +44,36 @@ class Chat:
         sampling: Sampling,
     ) -> None:
         self.answers: list[Answer] = []
+        self.latest = Answer(data)
+        """The last answer that was begun, as far as it has got."""
         self._engine, self._runtime_for, self._runtime = engine, runtime_for, runtime_for(data)
         self._unnamed, self._measure, self._sampling = unnamed, measure, sampling
         self._turns: list[Turn] = []
 
     def __copy__(self) -> "Chat":
         """The conversation so far, free to go another way."""
-        twin = object.__new__(Chat)
+        twin = object.__new__(type(self))
         vars(twin).update(vars(self), answers=list(self.answers), _runtime=copy(self._runtime))
         return twin
 
     @property
     def data(self) -> SeriesSet:
         return self._runtime.data
+
+    def add(self, data: SeriesSet) -> None:
+        """More series to talk about. Each takes the place of any with its name."""
+        self._runtime.add(data)
+        self._unnamed = False
+
+    def sample(self, temperature: float, seed: int | None = None) -> None:
+        """How the next answers are drawn. Copies of the chat keep their own way."""
+        self._sampling = Sampling.seeded(temperature, seed)
+
+    def token_spans(self, text: str) -> list[tuple[int, int]]:
+        """Where each of the model's tokens starts and ends in the text."""
+        tokenizer = self._engine.processor.tokenizer
+        tokens = tokenizer(text, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=True)
+        return list(tokens["offset_mapping"])
 
     def send(self, message: str) -> Answer:
         for _ in self.stream(message):
@@ -67,6 +84,7 @@ class Chat:
         """Yield the answer's text piece by piece. When it ends, the whole answer is `answers[-1]`."""
         self._accept(message)
         answer, history = Answer(self.data), self._turns
+        self.latest = answer
         items = numbered_questions(message)
         if items and self._is_rulebook(message, items):
             items = []
@@ -125,7 +143,9 @@ class Chat:
     def _line(self, history: list[Turn], turn: Turn, fits: Callable[[str], bool]) -> Iterator[str]:
         # Training shows far more requests to generate and edit than people with data make.
         doubted = [CALL + route for route in ("generate", "edit")] if len(self.data) else []
-        return self._engine.line(self._prompt(history, turn), fits, self._sampling, LINE_TOKENS, doubted)
+        prompt = self._prompt(history, turn)
+        self.latest.prompt_tokens = self.latest.prompt_tokens or len(prompt.ids)
+        return self._engine.line(prompt, fits, self._sampling, LINE_TOKENS, doubted)
 
     def _reply(self, history: list[Turn], turn: Turn, answer: Answer) -> Iterator[str]:
         said = [one.question for one in (*history[-_REMEMBERED_TURNS:], turn)]

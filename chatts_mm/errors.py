@@ -1,5 +1,9 @@
-"""The error that bad input raises."""
+"""The errors that callers are meant to handle."""
 
 
 class InputError(ValueError):
     """The input cannot be used. The message names the cause and what to do."""
+
+
+class EngineUnavailable(RuntimeError):
+    """Whatever runs the model has stopped or cannot be reached. The same request may succeed later."""

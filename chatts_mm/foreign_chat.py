@@ -64,21 +64,32 @@ class ForeignChat(Chat):
     def data(self) -> SeriesSet:
         return replace(self._runtime.data, notices=(*self._runtime.data.notices, *self._notices))
 
+    def add(self, data: SeriesSet) -> None:
+        super().add(data)
+        self._exchanges = [
+            replace(one, shown=[name for name in one.shown if name not in data]) for one in self._exchanges
+        ]
+
+    def token_spans(self, text: str) -> list[tuple[int, int]]:
+        return self._foreign.token_spans(text)
+
     def stream(self, message: str) -> Iterator[str]:
         self._accept(message)
         history, asked, prompt = self._fitting(message.strip())
         self._notify(asked.notices)
-        text, written = "", []
+        self.latest = answer = Answer(self.data, prompt_tokens=self._foreign.tokens(prompt))
+        written = []
         for token, piece in self._foreign.reply(prompt, self._sampling):
             written.append(token)
             if piece:
-                text += piece
+                answer.text += piece
                 yield piece
         if len(written) == self._foreign.reply_tokens:
             self._notify([f"Answer {len(self.answers) + 1} was cut off at {counted(len(written), 'token')}."])
         self._exchanges = [*history, replace(asked, pieces=[*asked.pieces, self._foreign.closed(written)])]
         self._turns = [*self._turns[-1:], Turn(message)]
-        self.answers.append(Answer(self.data, text))
+        answer.data = self.data
+        self.answers.append(answer)
 
     def request(self, route: str, message: str) -> Request:
         raise needs_our_model(f"{route} series")

@@ -12,6 +12,7 @@ from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.names.resolve import Embed, NameResolver
 from chatts_mm.measure.result import Refusal, Result
 from chatts_mm.measure.selection import Memory, Perceive, Request
+from chatts_mm.reading.limits import check_series
 from chatts_mm.series import SeriesSet
 
 Operation = Callable[[Request], Result]
@@ -67,6 +68,18 @@ class Runtime:
         twin = object.__new__(Runtime)
         vars(twin).update(vars(self), memory=replace(self.memory))
         return twin
+
+    def add(self, data: SeriesSet) -> None:
+        """More series, which become the ones last talked about. Each takes the place of any with its name."""
+        series = {one.name: one for one in (*self.data, *data)}
+        check_series(len(series))
+        notices = tuple(dict.fromkeys((*self.data.notices, *data.notices)))
+        title = "; ".join(dict.fromkeys(filter(None, (self.data.title, data.title))))
+        memory, kept = self.memory, set(series.values())
+        memory.series = list(data) if len(data) == 1 and len(self.data) else []
+        memory.ours, memory.made = ([one for one in some if one in kept] for some in (memory.ours, memory.made))
+        self.data = SeriesSet(tuple(series.values()), notices, title)
+        self.names = NameResolver(self.data, self._embed)
 
     def request(self, call: Call, question: str) -> Request:
         call = with_whole_amounts(call, question, {series.unit for series in self.data if series.unit})

@@ -76,7 +76,7 @@ def _parquet_columns(raw: bytes) -> list[Column]:
 
     try:
         frame = pyarrow.parquet.ParquetFile(pa.BufferReader(raw)).read().to_pandas(date_as_object=False)
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:  # pandas' metadata too
         raise InputError(f"The Parquet file is damaged: {error}. Export it again.") from error
     return frame_columns(frame)
 

@@ -63,8 +63,13 @@ class ForeignEngine:
 
     def fits(self, prompt: Sequence[Piece]) -> bool:
         """Whether it leaves room for a reply."""
-        tokens = (len(one) if isinstance(one, list) else -(-len(one) // self._sizes.patch_size) for one in prompt)
-        return sum(tokens) + self.reply_tokens <= self.context
+        return self.tokens(prompt) + self.reply_tokens <= self.context
+
+    def tokens(self, prompt: Sequence[Piece]) -> int:
+        return sum(len(one) if isinstance(one, list) else -(-len(one) // self._sizes.patch_size) for one in prompt)
+
+    def token_spans(self, text: str) -> list[tuple[int, int]]:
+        return list(self._plain.encode(text).offsets)
 
     @torch.inference_mode()
     def embed(self, prompt: Sequence[Piece]) -> Tensor:

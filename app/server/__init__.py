@@ -1,0 +1,1 @@
+"""The HTTP server: OpenAI's chat completions, and plain JSON routes, as a thin shell over `Assistant`."""

@@ -1,0 +1,79 @@
+"""The command that serves a model over HTTP."""
+
+import signal
+import socket
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from chatts_mm.app.options import Model
+from chatts_mm.app.output import notify
+from chatts_mm.app.server.settings import KEY_VARIABLE, Settings, is_loopback
+from chatts_mm.errors import InputError
+
+if TYPE_CHECKING:
+    from chatts_mm.assistant import Assistant
+
+_FIRST_QUESTION = "What was the highest load?"
+"""It loads what is loaded on first use."""
+
+
+def _assistant(model: str | None) -> "Assistant":
+    """The one place where the server's assistant is made."""
+    from chatts_mm.assistant import Assistant
+
+    return Assistant.from_pretrained(model)
+
+
+def _bound(host: str, port: int, keyed: bool) -> socket.socket:
+    """It is bound before the model loads, so that a taken port fails early, and listens only after."""
+    try:
+        family, kind, protocol, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        if not keyed and not is_loopback(str(address[0])):
+            raise InputError(f"Other machines can reach {host}, so it needs a key. Set {KEY_VARIABLE} or --api-key.")
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port.") from error
+    return listener
+
+
+def serve(
+    host: Annotated[str, Option(help="The address to listen on. Beyond the loopback, it needs a key.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    api_key: Annotated[
+        str | None, Option(envvar=KEY_VARIABLE, metavar="KEY", help="Clients must send it as a bearer token.")
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Accept this Host header, as a proxy sends it. May repeat.")
+    ] = None,
+    workers: Annotated[int, Option(min=1, help="Requests to work on at once.")] = Settings.workers,
+    queue: Annotated[int, Option(min=0, help="Requests that may wait. Any more get a 429.")] = Settings.queue,
+    conversations: Annotated[
+        int, Option(min=0, help="Conversations to keep in memory, so that follow-ups need no replay.")
+    ] = Settings.conversations,
+    model: Model = None,
+) -> None:
+    """Serve an OpenAI-compatible endpoint."""
+    if api_key is not None and not (api_key and all("!" <= character <= "~" for character in api_key)):
+        raise InputError("An API key must be ASCII, with no spaces, and cannot be empty.")
+    with _bound(host, port, api_key is not None) as listener, suppress(KeyboardInterrupt):
+        # So that SIGTERM unwinds as Ctrl-C does, and whatever the engine started is stopped too.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        address, port = listener.getsockname()[:2]
+        hosts = tuple(name.lower() for name in (host, *(allow_host or ()))) if is_loopback(address) else None
+        name = Path(model).name if model else ""
+        settings = Settings(name or Settings.name, api_key, hosts, workers, queue, conversations)
+        notify("Loading the model...")
+        from chatts_mm.app.server.running import Server
+
+        bot = _assistant(model)
+        next(bot.chat({"cpu": [1.0, 3.0, 2.0]}).stream(_FIRST_QUESTION), "")
+        server = Server(bot, settings)
+        listener.listen()
+        url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
+        notify(f"Serving on {url}/v1, described at {url}/docs. Ctrl-C stops it.")
+        server.run([listener])
