@@ -27,7 +27,7 @@ from chatts_mm.model.modeling import ENCODER_FILE, SeriesTower
 GRAPH_FILE = "decoder.onnx"
 _PARTS_FILE = "parts.safetensors"
 _SUMS_FILE = "checksums.json"
-_VERSION = 1
+_VERSION = 2
 """Raise it whenever a conversion's contents change."""
 _SOURCES = ("config.json", "adapter_*", ENCODER_FILE, "model*.safetensors", "pytorch_model*.bin", "tokenizer*")
 _HASHED_BYTES = 2**27

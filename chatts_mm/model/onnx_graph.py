@@ -20,10 +20,13 @@ from typing import Any, BinaryIO
 import numpy as np
 import torch
 from onnx import NodeProto, TensorProto, helper, numpy_helper
+from scipy.linalg import hadamard
 from torch import Tensor, nn
 
-_BLOCK = 32
+_BLOCK = 64
 """Weights, and activations as they arrive, are rounded to 8 bits with one scale for so many."""
+_ROTATION = torch.from_numpy(hadamard(_BLOCK) / _BLOCK**0.5).float()
+"""Turns each block of both first. That keeps their product, and spreads out an outlier that would set the scale."""
 _PAGE = 4096
 _CONTRIB = "com.microsoft"
 _INPUTS = {
@@ -41,7 +44,7 @@ def write_graph(language_model: Any, path: Path) -> None:
             attended = graph.attention(graph.norm(hidden, layer.input_layernorm), layer.self_attn, config, 2 * i)
             hidden = graph.node("Add", hidden, attended)
             hidden = graph.node("Add", hidden, graph.mlp(graph.norm(hidden, layer.post_attention_layernorm), layer.mlp))
-        last = graph.norm(graph.node("Gather", hidden, "wanted"), decoder.norm)
+        last = graph.rotated(graph.norm(graph.node("Gather", hidden, "wanted"), decoder.norm), config.hidden_size)
         graph.nodes.append(helper.make_node("Identity", [graph.linear(last, language_model.lm_head)], ["logits"]))
     caches = range(2 * len(decoder.layers))
     inputs = _INPUTS | {f"past{i}": TensorProto.FLOAT for i in caches}
@@ -57,6 +60,7 @@ class _Graph:
 
     def __init__(self, file: BinaryIO) -> None:
         self.nodes, self.constants, self._file = list[NodeProto](), list[TensorProto](), file
+        self._rotation = self.weight(_ROTATION)
 
     def node(self, op: str, *inputs: str, also: tuple[str, ...] = (), **attributes: Any) -> str:
         name = f"{op}{len(self.nodes)}"
@@ -78,14 +82,21 @@ class _Graph:
         self.constants.append(stored)
         return name
 
+    def rotated(self, x: str, width: int) -> str:
+        """Padded to whole blocks."""
+        if spare := -width % _BLOCK:
+            x = self.node("Pad", x, self.integers(0, 0, 0, spare))
+        blocks = self.node("Reshape", x, self.integers(-1, _BLOCK))
+        return self.node("Reshape", self.node("MatMul", blocks, self._rotation), self.integers(-1, width + spare))
+
     def linear(self, x: str, *layers: nn.Linear) -> str:
-        """The layers' outputs side by side."""
+        """The layers' outputs side by side. `x` is rotated."""
         weight = torch.cat([layer.weight for layer in layers])
         rows, columns = weight.shape
-        blocks = nn.functional.pad(weight, (0, -columns % _BLOCK)).view(rows, -1, _BLOCK)
+        blocks = nn.functional.pad(weight, (0, -columns % _BLOCK)).view(rows, -1, _BLOCK) @ _ROTATION
         scales = (torch.maximum(blocks.amax(-1), -blocks.amin(-1)) / 127).clamp(min=1e-30)
         levels = blocks.div_(scales[..., None]).round_().add_(128).to(torch.uint8)
-        sizes = {"K": columns, "N": rows, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
+        sizes = {"K": blocks[0].numel(), "N": rows, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
         y = self.node("MatMulNBits", x, self.weight(levels), self.weight(scales), domain=_CONTRIB, **sizes)
         biases = [layer.bias for layer in layers if layer.bias is not None]
         return self.node("Add", y, self.weight(torch.cat(biases))) if biases else y
@@ -94,10 +105,13 @@ class _Graph:
         return self.node("SimplifiedLayerNormalization", x, self.weight(norm.weight), epsilon=norm.variance_epsilon)
 
     def mlp(self, x: str, mlp: Any) -> str:
+        x = self.rotated(x, mlp.up_proj.in_features)
         gate = self.node("QuickGelu", self.linear(x, mlp.gate_proj), domain=_CONTRIB, alpha=1.0)  # SiLU
-        return self.linear(self.node("Mul", gate, self.linear(x, mlp.up_proj)), mlp.down_proj)
+        gated = self.node("Mul", gate, self.linear(x, mlp.up_proj))
+        return self.linear(self.rotated(gated, mlp.down_proj.in_features), mlp.down_proj)
 
     def attention(self, x: str, layer: Any, config: Any, cache: int) -> str:
+        x = self.rotated(x, config.hidden_size)
         if hasattr(layer, "q_norm"):
             queries = self._normed_heads(self.linear(x, layer.q_proj), layer.q_norm)
             keys = self._normed_heads(self.linear(x, layer.k_proj), layer.k_norm)
@@ -114,7 +128,8 @@ class _Graph:
             kv_num_heads=config.num_key_value_heads,
             do_rotary=1,
         )
-        return self.linear(self.node("Gather", self.node("Flatten", attended, axis=2), "packed"), layer.o_proj)
+        packed = self.node("Gather", self.node("Flatten", attended, axis=2), "packed")
+        return self.linear(self.rotated(packed, layer.o_proj.in_features), layer.o_proj)
 
     def _normed_heads(self, x: str, norm: Any) -> str:
         heads = self.node("Reshape", x, self.integers(0, -1, len(norm.weight)))
