@@ -17,7 +17,7 @@ from chatts_mm.model import constraints
 from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.model.processing import Prompt, check_placeholders
 from chatts_mm.model.references import render, settled
-from chatts_mm.model.transcript import CALL, PLACEHOLDER, Step, Turn, numbered_questions
+from chatts_mm.model.transcript import CALL, HAND_OVER, PLACEHOLDER, Step, Turn, numbered_questions
 from chatts_mm.placeholders import named_by
 from chatts_mm.restating import LINE_TOKENS, restated, whole_clauses
 from chatts_mm.series import SeriesSet
@@ -28,6 +28,8 @@ _MAX_PROMPT_TOKENS = 8000
 _REMEMBERED_TURNS = 2
 _REMEMBERED_MESSAGES = 10
 _MAX_CALLS = 4
+_ESTIMATE_TOKENS = 1024
+_ESTIMATED = "(These figures are the model's own, and were not measured.)"
 
 
 class Chat:
@@ -127,13 +129,13 @@ class Chat:
                 return False
         return "|use rules" in line
 
-    def _prompt(self, history: list[Turn], turn: Turn) -> Prompt:
+    def _prompt(self, history: list[Turn], turn: Turn, estimating: bool = False) -> Prompt:
         """With as many of the latest turns as fit the budget."""
         turns = [*history[-_REMEMBERED_TURNS:], turn]
         while True:
             said = " ".join(one.question for one in turns)
             series = self.data.series if PLACEHOLDER in said else self._runtime.names.shortlist(said)
-            prompt = self._engine.processor.prompt(series, turns, self._measure)
+            prompt = self._engine.processor.prompt(series, turns, self._measure and not estimating)
             if len(turns) == 1 and len(prompt.ids) > _MAX_PROMPT_TOKENS:
                 raise InputError(f"The prompt takes over {_MAX_PROMPT_TOKENS:,} tokens. Use fewer placeholders.")
             if len(prompt.ids) <= _PROMPT_TOKENS or len(turns) == 1:
@@ -154,7 +156,9 @@ class Chat:
         fits = partial(constraints.opening_fits, source=source, question=turn.question)
         if not self._measure:
             fits = partial(constraints.estimate_fits, length=max(map(len, self.data), default=0))
-        line = yield from _printed(self._line(history, turn, fits), lambda text: "" if text[:1] == CALL else text)
+        line = yield from _printed(self._line(history, turn, fits), _talk)
+        if line.strip() == HAND_OVER:
+            line = yield from self._estimated(history, turn)
         if not line.startswith(CALL):
             turn.steps.append(Step(text=line.strip()))
             return
@@ -169,6 +173,27 @@ class Chat:
             if not line or line[1:].strip() in [step.call for step in turn.steps]:
                 return
             yield " "
+
+    def _estimated(self, history: list[Turn], turn: Turn) -> Generator[str, None, str]:
+        """The free text that a fine-tuned model asks to write: with measurements off, and of any number of lines."""
+        text, length = "", max(map(len, self.data), default=0)
+
+        def fits(more: str) -> bool:
+            return constraints.estimate_fits(text + more, length)
+
+        while (left := _ESTIMATE_TOKENS - len(written := self._engine.processor.encode(text))) > 0:
+            prompt = self._prompt(history, turn, estimating=True)
+            prompt.add(written)
+            line = ""
+            for grown in self._engine.line(prompt, fits, self._sampling, left):
+                yield grown[len(line) :]
+                line = grown
+            text += line
+            if not line.endswith("\n"):
+                break
+        if not constraints.opening_fits(text + "\n", turn.question, turn.question):
+            yield f"\n{_ESTIMATED}"
+        return text
 
     def _measured(self, history: list[Turn], turn: Turn, call: str, answer: Answer) -> Generator[str, None, bool]:
         """Run one call and print the sentence about it. Returns whether the model wants to go on."""
@@ -206,6 +231,11 @@ class Chat:
         result = self._runtime.run(call, turn.question, claims)
         turn.steps.append(Step(str([call, *claims][-1]), result.verdict))
         return result
+
+
+def _talk(line: str) -> str:
+    """What is shown of a reply's first line: neither a call nor a hand-over."""
+    return "" if line[:1] == CALL or HAND_OVER.startswith(line) else line
 
 
 def _closed(growing: Iterator[str], result: Result) -> Iterator[str]:

@@ -43,10 +43,10 @@ def _item(marked: str, options: list[str], claims: list[str]) -> Item:
 
 
 @cache
-def items(folder: str) -> tuple[Item, ...]:
-    """Those of `choice` or of `check` that are not held out."""
+def items(pattern: str) -> tuple[Item, ...]:
+    """Those that are not held out, of the bank's files that match, such as `choice/*`."""
     found = []
-    for path in sorted((BANK / folder).glob("*.txt")):
+    for path in sorted(BANK.glob(f"{pattern}.txt")):
         for block in re.split(r"\n+(?!- |\n)", path.read_text(encoding="utf-8").strip()):
             stem, *options = (line.removeprefix("- ").partition(" => ") for line in block.splitlines())
             if not is_held_out(stem[0]):

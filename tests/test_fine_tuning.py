@@ -12,11 +12,12 @@ from chatts_mm.dice import Dice
 from chatts_mm.eval import throughput
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
+from chatts_mm.model.transcript import HAND_OVER
 from chatts_mm.train import own_rows, run
 from chatts_mm.train.align import Objective, add_adapter
 from chatts_mm.train.batches import Batches
 from chatts_mm.train.mixture import SETS
-from chatts_mm.train.own_lines import HAND_OVER, prompts_of, read_example
+from chatts_mm.train.own_lines import prompts_of, read_example
 from chatts_mm.train.packing import Row, collate
 from chatts_mm.train.recipe import AlignStage
 
@@ -140,3 +141,19 @@ def test_the_plain_loop_has_our_loss_and_both_are_timed_on_the_same_tokens(tiny_
     ours, theirs = figures["ours"], figures["plain"]
     assert theirs["computed_tokens"] >= figures["conversation_tokens"] > 0
     assert figures["speedup"] == pytest.approx(ours["tokens_per_second"] / theirs["tokens_per_second"], rel=0.02)
+
+
+def test_a_hand_over_is_followed_by_the_whole_answer_with_measurements_off(bundled, monkeypatch):
+    script, prompts = [HAND_OVER, "Priority 4.\n", "Check in 90 days."], []
+
+    def line(prompt, fits, *_):
+        prompts.append(bundled.processor.tokenizer.decode([token for token in prompt.ids if token >= 0]))
+        text = script.pop(0)
+        assert fits(text)
+        yield from (text[:3], text)
+
+    monkeypatch.setattr(bundled._engine, "line", line)
+    text = bundled.ask("Write the ticket.", [[1.0, 2.0]]).text
+    assert text == "Priority 4.\nCheck in 90 days.\n(These figures are the model's own, and were not measured.)"
+    assert ["[1 to 2, 2 points]" in prompt for prompt in prompts] == [False, True, True]
+    assert prompts[2] == prompts[1] + "Priority 4.\n"

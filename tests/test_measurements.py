@@ -32,7 +32,7 @@ COSTS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
             "max sales|by week total",
             "36 in the week of 2024-01-01. The data covers only part of the week of 2024-01-08.",
         ),
-        ("max sales|by weekday mean", "9 on Thursdays"),
+        ("max sales|by weekday mean", "9 on a Thursday"),
         ("max costs|smooth 3 days", "was 9 on 2024-01-10"),
         ("total sales; costs|combine difference", "sales - costs is -1."),
         ("mean sales|where costs|above 7", "sales while costs was above 7 is 6."),
@@ -41,6 +41,8 @@ COSTS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
         ("total sales; costs|is higher", "No. The total is 54 for sales, against 55 for costs."),
         ("mean sales|time weekdays; weekends|pick lowest", "weekends had the lowest average of sales: 2, against 6.25"),
         ("count sales|above 7", "for 3 days (30%)"),
+        ("count sales|most nothing", "at most 0 for 0 days"),
+        ("mean sales|time a typical monday", "(Mondays) is 6.5."),
         ("count sales|least 7", "for 4 days (40%)"),
         ("count sales|least 3|most 5", "for 3 days"),
         ("count sales|above 8|below 2", "above 8 or below 2 for 3 days"),
@@ -188,3 +190,13 @@ def test_the_parser_gives_a_call_or_an_input_error(text):
     except InputError:
         return
     assert parse_call(str(call)) == call
+
+
+@pytest.mark.parametrize("call", ["max meter|by day total", "max meter|as diff"])
+def test_what_a_counter_added_over_blank_days_is_not_one_days(measurer, call):
+    assert "was 30 kWh" in measurer(units={"meter": "kWh"}, meter=[0, 10, 40, NAN, 90, 100, 110])(call)
+
+
+def test_a_run_of_daily_prices_crosses_easter(measurer):
+    days = ["2024-03-26", "2024-03-27", "2024-03-28", "2024-04-02", "2024-04-03", "2024-04-04"]
+    assert "from 2024-03-27 to 2024-04-03" in measurer(times=days, price=[1, 9, 9, 9, 9, 1])("streak price|above 5")

@@ -17,8 +17,8 @@ def test_every_phrasing_gives_a_call_that_the_decoder_would_allow():
 
 
 def test_every_route_and_operation_has_phrasings():
-    only_in_strict_formats = {"slope", "alike", "cluster"}
-    assert {phrasing.op for phrasing in OPENINGS} == set(KEYS) - only_in_strict_formats - set(CLAUSES)
+    elsewhere = {"slope", "alike", "cluster", "choose"}
+    assert {phrasing.op for phrasing in OPENINGS} == set(KEYS) - elsewhere - set(CLAUSES)
 
 
 def test_held_out_wording_is_not_in_the_training_bank():
@@ -32,7 +32,7 @@ def test_every_training_sentence_refers_only_to_fields_that_its_result_has():
         dialogue = conversations.questions(Dice(seed))
         for (turn,) in dialogue.threads:
             step = turn.steps[0]
-            if step.call:
+            if step.call and not step.call.startswith("identify"):  # its verdict is drawn
                 result = dialogue.runtime().run(parse_call(step.call), turn.question)
                 assert sentence_fits(f"{step.text}\n", result, ""), (step, result)
                 checked += 1

@@ -14,13 +14,11 @@ from chatts_mm.errors import InputError
 from chatts_mm.measure.grammar import parse_call
 from chatts_mm.model import constraints
 from chatts_mm.model.processing import ChatTSProcessor, Prompt
-from chatts_mm.model.transcript import CALL, PLACEHOLDER, Step, Turn, numbered_questions
+from chatts_mm.model.transcript import CALL, HAND_OVER, PLACEHOLDER, Step, Turn, numbered_questions
 from chatts_mm.placeholders import named_by
 from chatts_mm.restating import LINE_TOKENS
 from chatts_mm.series import Series, SeriesSet
 
-HAND_OVER = "I would have to estimate this, with measurements off."
-"""What the model learns to write while measuring, where the answer that it was taught is not allowed there."""
 _SHORTLIST = 8
 _NUMBERED = re.compile(r"^\s*\d+[.)]\s+", re.MULTILINE)
 
@@ -151,7 +149,7 @@ def prompts_of(example: Example, processor: ChatTSProcessor, by_default: bool) -
                 yield processor.prompt(series, [Turn(wording, [Step(text=text)])], measuring)
 
 
-def cautions(example: Example, processor: ChatTSProcessor) -> Iterator[str]:
+def cautions(example: Example) -> Iterator[str]:
     """Why a conversation would not repeat this example's answer, though it is learned."""
     if example.free_text is None:
         return
@@ -160,5 +158,3 @@ def cautions(example: Example, processor: ChatTSProcessor) -> Iterator[str]:
             yield "numbered questions are asked one at a time, and these have no numbered answer for each"
         if not constraints.estimate_fits(answer, max(map(len, example.data), default=0)):
             yield "an answer cannot hold a $ before a letter, or a position past the end of its series"
-        if not _is_plain_talk(processor, question, answer):
-            yield "an answer with figures of its own, or a long one, needs --no-measure, which gives its first line"

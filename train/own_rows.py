@@ -116,7 +116,7 @@ class OwnRows:
                 faults.append(f"line {record['number']}: {error}")
                 continue
             sizes |= {(place, which): length for which, length in enumerate(lengths)}
-            for caution in dict.fromkeys(cautions(example, self._processor) if self._by_default else ()):
+            for caution in dict.fromkeys(cautions(example) if self._by_default else ()):
                 self.cautions[caution].append(record["number"])
         if faults:
             raise InputError("\n  ".join((f"{self.path} cannot be trained on until these are mended:", *faults)))

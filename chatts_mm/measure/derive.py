@@ -21,7 +21,7 @@ _GROUPS = {
     "month": ("monthly", "M", "in %Y-%m"),
     "quarter": ("quarterly", "Q", "in the quarter from %Y-%m"),
     "year": ("yearly", "Y", "in %Y"),
-    "weekday": ("day-of-week", "day_of_week", "on %As"),
+    "weekday": ("day-of-week", "day_of_week", "on a %A"),
     "clock": ("hour-of-day", "hour", "at %H:00"),
     "season": ("month-of-year", "month", "in %B"),
 }

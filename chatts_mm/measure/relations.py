@@ -138,7 +138,8 @@ def together(request: Request) -> Result:
     """`together`: do all the series have an event at one moment? `cluster`: which share one with the first?"""
     views = [View(subject, request) for subject in _group(request)]
     near = request.call.get("near")
-    reach = max(2, len(views[0].values) // (16 if near else 50))
+    # The members of a group lie on both sides of its middle, and so further from each other than from a named point.
+    reach = max(2, len(views[0].values) // (16 if near else 11 if request.call.op == "cluster" else 50))
     anchors = [int(parse_number(near))] if near else [event.start for event in _changes(views[0])]
     shared = max((_sharing(views, anchor, reach, reach) for anchor in anchors), key=len, default=[])
     request.call = replace(request.call, arguments={"top": (str(len(views)),)})

@@ -188,7 +188,11 @@ class Request:
         return derive.smoothed(subject, window) if (window := self.call.get("smooth")) else subject
 
     def _change(self, subject: Subject) -> Subject:
-        return derive.changes(subject, how) if (how := self.call.get("as")) else subject
+        how = self.call.get("as")
+        if how == "diff" and not subject.group and counters.is_counter(subject.source):
+            # What built up over blank readings is not one step's.
+            return derive.changes(subject, how).keep(np.diff(subject.rows) == 1)
+        return derive.changes(subject, how) if how else subject
 
     def _restrict(self, subject: Subject) -> Subject:
         keep = subject.period.mask[subject.rows] if subject.period else np.ones(len(subject.rows), bool)

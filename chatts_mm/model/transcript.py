@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 PLACEHOLDER = "<ts><ts/>"
 CALL, VERDICT = "@", "="
+HAND_OVER = "I would have to estimate this, with measurements off."
+"""What the model learns to write while measuring, where the answer that it was taught is not allowed there."""
 
 _ITEM = re.compile(r"\s*(\d+)[.)]\s+(.*)")
 _LETTERED = re.compile(r"\s*\(?[A-Ja-j][).]\s.*")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from chatts_mm.data_gen import choices
+from chatts_mm.data_gen.claiming import composed_item, twin_names
 from chatts_mm.data_gen.conversations import Pool, next_phrasing, presented
 from chatts_mm.data_gen.dialogue import Dialogue
 from chatts_mm.data_gen.files import File, draw_file
@@ -141,7 +142,7 @@ class Evolver:
         dice = self.dice
         if dice.chance(0.2) or not self.items:
             return self._seed(draft.before, "account")
-        item = self.items.pop()
+        item = composed_item(dice, self.file) if dice.chance(0.27) else self.items.pop()
         item = choices.renumbered(dice, item) if dice.chance(0.7) else item
         stem = "".join(words for _, words in typed(dice, [(None, item.stem)])) if dice.chance(0.4) else item.stem
         stem = stem if all(name in stem for name in item.series) else item.stem
@@ -167,10 +168,13 @@ def is_sound(draft: Draft) -> bool:
 def drafts(dice: Dice, *, inline: bool, exact: bool, length: int | None = None) -> tuple[File, list[Draft]]:
     """A file, and evolved questions about it. If `inline`, each conversation's first message presents the series."""
     pair = dice.chance(0.3)
-    drawn = (dice.choice(choices.items(dice.choice(("choice", "choice", "check")))) for _ in range(200))
+    drawn = (
+        dice.choice(choices.items(dice.choice(("choice/*", "choice/*", "choice/*", "check/*")))) for _ in range(200)
+    )
     items = [item for item in drawn if item.is_pair == pair][:_THREADS]
     count = 1 + pair if inline or dice.chance(0.5) else 0
-    file = draw_file(dice, [name for item in items[::-1] for name in item.series], length, count, timed=not inline)
+    wanted = twin_names(dice) if pair and dice.chance(0.3) else [name for item in items[::-1] for name in item.series]
+    file = draw_file(dice, wanted, length, count, timed=not inline)
     evolver = Evolver(dice, file, items, exact=exact)
     found = [draft for draft in (evolver.evolved() for _ in range(_THREADS)) if not numbered_questions(draft.question)]
     if inline:

@@ -15,6 +15,7 @@ from chatts_mm.measure.periods.words import MONTH, WEEKDAY, spell, trim, without
 from chatts_mm.series import Mask, Series
 
 _LONGEST = 200
+_TYPICAL = re.compile(rf"\b(?:an? |the )?(?:typical|average|normal|usual|ordinary) (?={WEEKDAY}|weekday|weekend)")
 _SAME_PERIOD = re.compile(r"(?:that|this|same|that same) (?:period|window|range|span|interval|stretch)|those \w+")
 _CALENDAR = re.compile(
     rf"\b(?:{MONTH}|{WEEKDAY}|{UNIT}|weekend|weekday|today|yesterday|morning|afternoon|evening|night|noon|midnight"
@@ -56,7 +57,7 @@ def resolve_period(words: str, series: Series, reference: Reference | None = Non
     if not len(series):
         raise InputError(f'"{series.name}" has no points, so it has no periods.')
     reference = reference or Reference()
-    text = spell(words) if len(words) <= _LONGEST else ""
+    text = _TYPICAL.sub("every ", spell(words)) if len(words) <= _LONGEST else ""
     if repeated := _repeated(trim(text), series, reference):
         return repeated
     try:
