@@ -127,6 +127,12 @@ def ramp_with_a_spike():
         ("Does CPU pass 90?", "The maximum is 90.", "figure"),
         ("What is the mean of CPU?", "The mean is 82.1.", "figure"),
         ("What is the mean of CPU?", "CPU is increasing.", "off the question"),
+        ("Is the top of CPU above 82.1?", "Yes, the maximum is 82.1.", "figure"),
+        ("Is the top of CPU above 80?", "Yes, the maximum is 82.1%.", None),
+        ("How high does CPU go?", "82.1 mg", "figure"),
+        ("What is CPU at point 30?", "CPU at point 30 is 82.1.", None),
+        ("What is CPU at point 30?", "CPU at point 30 is 60.", "figure"),
+        ("What is CPU at point 30?", "It has a spike at point 30.", "off the question"),
         ("Where is the maximum?", "The maximum is at point 99.", "position"),
         ("Is CPU periodic?", "Yes.", "cycle"),
         ("Describe CPU.", "It has no dip, cycle or noisy stretch, but it does have a spike at point 30.", None),
@@ -146,6 +152,12 @@ def ramp_with_a_spike():
 )
 def test_the_reason_names_the_fault(question, answer, reason):
     assert fault(question, answer, Pool([metric_named("cpu utilization")], Group([ramp_with_a_spike()], []))) == reason
+
+
+def test_a_question_must_add_to_its_parent():
+    pool, parent = Pool([metric_named("cpu utilization")], Group([ramp_with_a_spike()], [])), "Is CPU periodic?"
+    assert fault("Is CPU a periodic variable?", "It has no cycle.", pool, parent) == "repeats its parent"
+    assert fault("Is CPU periodic or noisy?", "It has no cycle.", pool, parent) is None
 
 
 def test_a_measured_verdict_must_agree_with_the_attributes_of_the_whole_series():

@@ -5,12 +5,18 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 
-from rapidfuzz import fuzz
-
 from chatts_mm.data_gen.dialogue import Dialogue
 from chatts_mm.data_gen.generator import Sample
 from chatts_mm.data_gen.threads import Thread
-from chatts_mm.data_gen.tsevol.judging import claim_fault, compares_wrongly, is_measured, is_near, trends
+from chatts_mm.data_gen.tsevol.judging import (
+    claim_fault,
+    compares_wrongly,
+    has_foreign_unit,
+    is_measured,
+    is_near,
+    passes_limit,
+    trends,
+)
 from chatts_mm.data_gen.tsevol.pools import Pool
 from chatts_mm.data_gen.tsevol.reading import Clause, asserted, clauses, masked, named, sentences
 from chatts_mm.encoders.taxonomy import EVENTS
@@ -38,6 +44,7 @@ _TOPICS = {
     "min": r"\bmin(?:imum)?\b|lowest",
     "mean": r"\b(?:the|its) (?:mean|average)",
     "amplitude": r"amplitude",
+    "value": r"what (?:is|was) (?:the )?(?:value of )?§\w at point",
 }
 """What an answer must speak of, one at least, when its question has such words."""
 
@@ -69,25 +76,31 @@ def _clause_fault(clause: Clause, pool: Pool, given: list[float]) -> str | None:
         is_free = not figure.role or (
             figure.role == "position" and not re.search("max|min|highest|lowest", clause.text)
         )
-        if not is_measured(figure, clause, pool) and not (is_free and figure.value in given):
+        is_sound = is_measured(figure, clause, pool) and not has_foreign_unit(figure, pool)
+        if not is_sound and not (is_free and figure.value in given):
             return "position" if figure.role == "position" else "figure"
     return "figure" if compares_wrongly(clause) else None
 
 
 def _verdict_fault(asked: str, answer: str, pool: Pool, subjects: tuple[int, ...]) -> str | None:
-    """A leading yes or no asserts or denies the question's one claim."""
+    """A leading yes or no asserts or denies the question's one claim, or that the answer's figure passes its limit."""
     verdict, questions = re.match(r"(yes|no)\s*(?:[,.!;:]|$)", answer.lower()), sentences(asked.lower())
     found = [match[1] for sentence in questions if (match := _ASKS_YES_OR_NO.search(sentence))]
     parts = list(clauses(found[0], subjects)) if len(found) == 1 else []
-    if (
-        not verdict
-        or len(parts) != 1
-        or len(parts[0].claims) != 1
-        or len(parts[0].figures) > len(parts[0].figures_of("position"))
-    ):
+    if not verdict or len(parts) != 1:
         return None
-    (claim,) = parts[0].claims
-    return claim_fault(replace(claim, denied=claim.denied != (verdict[1] == "no")), parts[0], pool)
+    (part,), denies = parts, verdict[1] == "no"
+    if len(part.claims) == 1 and len(part.figures) == len(part.figures_of("position")):
+        return claim_fault(replace(part.claims[0], denied=part.claims[0].denied != denies), part, pool)
+    sizes = {f.value for one in clauses(answer, subjects) for f in one.figures if f.role not in ("", "position")}
+    return "figure" if len(sizes) == 1 and passes_limit(part, *sizes) == denies else None
+
+
+def _repeats(question: str, parent: str) -> bool:
+    """Whether it is the parent's words with at most one more, which brings no new topic or figure."""
+    new, old = (set(re.findall(r"\w{4,}|\d+", text.lower())) for text in (question, parent))
+    is_fresh = re.search("|".join((r"\d", *_TOPICS.values())), " ".join(new - old))
+    return bool(old) and old <= new and len(new - old) <= 1 and not is_fresh
 
 
 def _findings(parts: list[Clause], pool: Pool) -> set[tuple[str, object]]:
@@ -103,7 +116,7 @@ def _form_fault(question: str, answer: str, parent: str) -> str | None:
         return "no question and answer"
     if _SEES_THE_PROMPT.search(f"{question} {answer}"):
         return "quotes the prompt"
-    return "repeats its parent" if fuzz.ratio(question.lower(), parent.lower()) >= 95 else None
+    return "repeats its parent" if _repeats(question, parent) else None
 
 
 def fault(question: str, answer: str, pool: Pool, parent: str = "") -> str | None:

@@ -2,6 +2,7 @@
 
 import operator
 import re
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +11,7 @@ from chatts_mm.attributes import Attributes, Event
 from chatts_mm.data_gen.tsevol.pools import WEAK, Pool
 from chatts_mm.data_gen.tsevol.reading import Claim, Clause, Figure
 from chatts_mm.encoders.taxonomy import NOISES, direction, lasting
+from chatts_mm.generation.catalogue import metrics
 
 _SLACK = 3
 _PARTLY = re.compile(r"\b(?:then|after\w*|before|until|initially|later|briefly|temporar\w+|during|each|every)\b")
@@ -112,19 +114,39 @@ def is_measured(figure: Figure, clause: Clause, pool: Pool) -> bool:
     """Whether a series of the clause has that figure, in the role that the words give it."""
     for index in clause.subjects:
         values, known = pool.group.samples[index].values, pool.figures[index]
+        pointed = [values[int(place)] for place in _places(clause) if 0 <= place < pool.length]
         if figure.role == "position":
             found = _is_place(figure.value, clause, pool, index)
         elif figure.role == "count":
             found = figure.value == len(pool.attributes(index).events)
+        elif figure.role == "value":
+            found = any(map(figure.matches, pointed))
         elif figure.role:
             found = any(map(figure.matches, known[figure.role]))
         else:
-            pointed = [values[int(place)] for place in _places(clause) if 0 <= place < pool.length]
             found = any(figure.matches(exact) for some in (*known.values(), pointed) for exact in some)
             found = found or figure.value == len(pool.attributes(index).events)
         if found:
             return True
     return False
+
+
+@cache
+def _units() -> set[str]:
+    return {part for metric in metrics() for part in (metric.unit or "").lower().split("/")} - {"", "in", "a", "points"}
+
+
+def has_foreign_unit(figure: Figure, pool: Pool) -> bool:
+    own = " ".join(metric.unit or "" for metric in pool.metrics).lower()
+    return figure.role not in ("position", "count") and figure.next_word in _units() and figure.next_word not in own
+
+
+def passes_limit(asked: Clause, value: float) -> bool | None:
+    """The answer to "is it above 90?", if the clause asks such a thing."""
+    found, limits = _COMPARISON.search(asked.text), [f.value for f in asked.figures if f.role != "position"]
+    return (
+        (value > limits[0] if found[2] else value < limits[0]) != bool(found[1]) if found and len(limits) == 1 else None
+    )
 
 
 def compares_wrongly(clause: Clause) -> bool:

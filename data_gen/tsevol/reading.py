@@ -30,7 +30,8 @@ _WORDS: tuple[tuple[str, str, str], ...] = (
     ("cycle", "no", r"(?:non-?|a)(?:periodic|seasonal|cyclic\w*)"),
     ("cycle", "yes", r"periodic\w*|seasonal\w*|cycl(?:es?|ic\w*)|repeat(?:s|ing)?|oscillat\w+"),
     ("noise", "no", r"smooth|noise(?:less|-free)|(?:little|negligible|minimal) noise|noise is (?:negligible|minimal)"),
-    ("noise", "yes", r"noisy|(?:significant|considerable|substantial|heavy) noise|(?<=no )noise|(?<=without )noise"),
+    ("noise", "yes", r"noisy|(?:significant|considerable|substantial|heavy) noise"),
+    ("noise", "yes", r"(?:(?<=no )|(?<=without )|(?<=not have )|(?<=n.t have )|(?<=any ))noise"),
     ("trend", "steady", r"(?:steady|stable|constant)(?! (?:" + f"{_UP}|{_DOWN}" + r"|period|cycle|rate))|flat"),
     ("trend", "any", r"(?<=no )(?:clear |overall |significant )?trend"),
     ("trend", "increasing", _UP),
@@ -71,6 +72,7 @@ _ROLES = {
     role: re.compile(rf"{cue}$" if role == "position" else rf"\b(?:{cue}){_FILLER}[ =]+$")
     for role, cue in _CUES.items()
 }
+_ROLES["value"] = re.compile(rf"^(?!.*(?:amplitude|magnitude)).*(?:§\w|value) at {_POINT}\d+ (?:is|was){_FILLER} $")
 _COUNTS = ("one", "two", "three", "four", "five", "six")
 _COUNT = re.compile(rf"\b({'|'.join(_COUNTS)})(?= (?:{_ANY_EVENT}))")
 
@@ -94,6 +96,7 @@ class Figure:
     value: float
     precision: float
     role: str
+    next_word: str
 
     def matches(self, exact: float) -> bool:
         return abs(self.value - exact) <= max(min(self.precision, 0.08 * abs(exact)), 0.005 * abs(exact)) * 1.001 or (
@@ -154,7 +157,8 @@ def _figures(text: str, stated: int) -> Iterator[Figure]:
         role = "count" if not role and re.match(rf" (?:{_ANY_EVENT})", text[found.end() :]) else role
         is_stated = found.start() < stated and not _NEGATION.search(before)
         precision = float(f"0.5e{place + int(exponent or 0)}")
-        yield Figure(float(written), precision, role if is_stated or role == "position" else "")
+        next_word = re.split(r"[\s,.;/?]", text[found.end() :].lstrip(), maxsplit=1)[0]
+        yield Figure(float(written), precision, role if is_stated or role == "position" else "", next_word)
 
 
 def clauses(text: str, subjects: tuple[int, ...]) -> Iterator[Clause]:
