@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import median_filter
 
-from chatts_mm.measure.claims.chances import Finding, every, exceeds, grade, likeliest, shares, some
+from chatts_mm.measure.claims.chances import Finding, every, exceeds, grade, likeliest, shares
 from chatts_mm.measure.claims.events import pulses
-from chatts_mm.measure.claims.fitting import FLOOR, Fit, Wave, decompose, fit_trend, persistence, product, thinned
+from chatts_mm.measure.claims.fitting import FLOOR, Fit, Wave, cost, decompose, fit_trend, persistence, product, thinned
 from chatts_mm.measure.claims.sample import Sample, remembered
-from chatts_mm.measure.claims.stretches import robust_std
 from chatts_mm.series import Floats
 
 _FORMS = {"log": "logarithmic", "decay": "an exponential approach to a level"}
@@ -54,7 +54,7 @@ def course(sample: Sample) -> Course:
     weights, curve, beside = np.polyfit(x, y, 1), sample.fit.trend(x), float(sample.cycle.std())
     line = np.polyval(weights, x)
     moves = _clear(line, min(y - curve, y - line, key=np.std), beside)
-    bends = _clear(curve * 0.6, y - curve, beside)
+    bends = _clear(np.asarray(curve * 0.6), y - curve, beside)
     if source := sample.differenced:  # noise in the steps hides a drift in them that the levels show plainly
         bends = max(bends, every((course(source).trends, 1 - source.fit.forms["linear"], grade(4 - 8 * source.memory))))
     return Course(float(weights[0]) * sample.scale, moves, max(moves, bends))
@@ -137,11 +137,23 @@ def pieces(sample: Sample) -> list[Cycle]:
 
 @remembered
 def _product(sample: Sample) -> tuple[float, tuple[Wave, ...]]:
-    """By how many nats a product of two waves beats their sum, and its factors."""
-    if len(sample.plain.waves) < 2:
+    """By how many nats a product of two waves beats the sum that was fitted, and its factors."""
+    x, y, fit = sample.x[~sample.flat], sample.y[~sample.flat], sample.plain
+    if len(y) < 24 or not (fit.waves or fit.spare):
         return -99.0, ()
-    cost, waves = product(sample.x[~sample.flat], sample.calm[~sample.flat], sample.plain)
-    return sample.plain.cost - cost, waves
+    total, waves = product(x, y)
+    left, calm = ((values - fit(x))[thinned(len(y))] for values in (y, sample.calm[~sample.flat]))
+    return fit.cost + float(cost(left, 0.5) - cost(calm)) - total, waves
+
+
+def _mirrored(sample: Sample) -> float:
+    """Whether jumps of all sizes land on the value's negative, as they do at the edges of one factor of a product."""
+    steps, middles = np.abs(np.diff(sample.y)), (sample.y[1:] + sample.y[:-1]) / 2
+    jumps = steps > 3 * median_filter(steps, 5, mode="mirror") + 0.4
+    if jumps.sum() < 3:
+        return 0.01
+    astray = np.abs(middles[jumps] - np.median(middles[jumps])).mean() / steps[jumps].mean()
+    return every((exceeds(0.1, astray), exceeds(steps[jumps].std(), 0.15 * steps[jumps].mean())))
 
 
 def _combined(sample: Sample, words: list[str]) -> Finding:
@@ -149,9 +161,9 @@ def _combined(sample: Sample, words: list[str]) -> Finding:
     (lead, factors), fit = _product(sample), sample.plain
     order = np.argsort(-np.abs(fit.weights[2:-1]))
     found = [(w.shapes, sample.span / w.cycles) for w in (factors if lead > 0 else [fit.waves[i] for i in order])]
-    if lead <= 0 and len({likeliest(one.shapes) for one in pieces(sample) if one.chance > 0.9}) > 1:
-        if sample.pattern[1] or len(found) < 2:
-            found = [(one.shapes, one.period) for one in pieces(sample)]
+    unsettled = lead <= 0 and (len(found) < 2 or sample.pattern[1])
+    if unsettled and len({likeliest(one.shapes) for one in pieces(sample) if one.chance > 0.9}) > 1:
+        found = [(one.shapes, one.period) for one in pieces(sample)]
     if not found:
         return Finding(0.01, wave(sample, "").grounds)
     chances, unused = [], list(enumerate(shapes for shapes, _ in found))
@@ -176,26 +188,30 @@ def wave(sample: Sample, word: str) -> Finding:
 
 
 def mixing(sample: Sample, word: str) -> Finding:
-    fit, lead = sample.plain, _product(sample)[0]
-    swells = grade(fit.swelling / 3) if fit.waves else 0.3
-    if len(fit.waves) < 2 or (swells > 0.5 and abs(fit.weights[-1]) > 3 * np.abs(fit.weights[3:-1]).max()):
-        chance, grounds = swells, f"{sample.name} has no clear cycle to combine with its trend"
-        if fit.waves:
-            first, last = (sample.size(abs(size) * sample.scale) for size in fit.envelope(np.array([0.0, 1.0])))
-            change = f"goes from {first} to {last}" if fit.swelling > 0 else f"stays near {first} whatever the level"
-            grounds = f"the amplitude of {sample.name}'s cycle {change}"
+    fit, lead = sample.plain, _product(sample)[0] - 3
+    left = sample.calm - fit(sample.x)
+    # A poor fit of several waves swells by chance.
+    sound = max(exceeds(0.3, left.std()), grade(8 * (0.4 - float(persistence(left)))))
+    swells, folded = every((grade(fit.swelling / 3), sound)), max(grade(lead / 4), _mirrored(sample))
+    if len(fit.waves) > 1 and np.sort(np.abs(fit.weights[2:-1]))[-2] > 0.4 * np.abs(fit.weights[2:-1]).max():
+        swells *= 0.45  # as two waves of like size beat
+    if folded > max(swells, 0.5) or (len(fit.waves) > 1 and swells < 0.5):
+        summed = f"a sum of waves explains {max(0.0, 1 - left.var()):.0%} of {sample.name}'s variance"
+        grounds = f"{summed}, and a product of two fits {'better' if lead > 0 else 'worse'}"
+        if folded > 0.5 > lead:
+            grounds = f"{sample.name} changes sign at each jump, whatever its size, as a product of waves does"
+    elif fit.waves:
+        first, last = (sample.size(abs(size) * sample.scale) for size in fit.envelope(np.array([0.0, 1.0])))
+        change = f"goes from {first} to {last}" if fit.swelling > 0 else f"stays near {first} whatever the level"
+        grounds = f"the amplitude of {sample.name}'s cycle {change}"
     else:
-        # A sum of waves leaves only noise. A product of more than two leaves much more, which no fit here explains.
-        left = sample.calm - fit(sample.x)
-        unexplained = min(exceeds(left.std(), 0.25), exceeds(left.std(), 1.5 * robust_std(np.diff(left, 2)) / 6**0.5))
-        chance = some((grade(lead / 4), 0.8 * unexplained))
-        rival = f"a product of two fits {'better' if lead > 0 else 'worse'}"
-        grounds = f"a sum of waves explains {max(0.0, 1 - left.var()):.0%} of {sample.name}'s variance, and {rival}"
-    return Finding(chance if word == "multiplicative" else 1 - chance, grounds)
+        grounds = f"{sample.name} has no clear cycle to combine with its trend"
+    chance = max(swells, folded)
+    return Finding(chance if word == "multiplicative" else (1 - chance) * (1 if fit.waves else 0.6), grounds)
 
 
 def dominant(sample: Sample, word: str) -> Finding:
-    drift = sample.fit.trend(sample.x)
+    drift = sample.y - sample.left - sample.cycle
     parts = {"trend": drift.var(), "wave": sample.cycle.var(), "noise": sample.left[sample.regular].var()}
     total = sum(parts.values()) or 1.0
     chances = shares({name: -4 * np.log(part / total + 1e-6) for name, part in parts.items()})

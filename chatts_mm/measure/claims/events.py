@@ -4,11 +4,12 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from scipy.ndimage import binary_closing, median_filter
 
 from chatts_mm.encoders.taxonomy import direction, lasting
-from chatts_mm.measure.changepoints import _piece_costs, block_means
-from chatts_mm.measure.claims.chances import Finding, exceeds, grade
-from chatts_mm.measure.claims.fitting import FLOOR, cost
+from chatts_mm.measure.claims.chances import Finding, exceeds
+from chatts_mm.measure.claims.fitting import FLOOR, persistence
+from chatts_mm.measure.claims.regimes import change
 from chatts_mm.measure.claims.sample import FINE, Sample, remembered, standing_out
 from chatts_mm.measure.claims.stretches import Anomaly, robust_std
 from chatts_mm.measure.conditions import runs
@@ -28,6 +29,8 @@ _NOUNS = {
     "scale": "rescaled stretch",
     "wander": "drift of the baseline",
 }
+_MISSED = {"": 0.03, "flip": 0.02, "speed": 0.015, "wander": 0.012, "scale": 0.012}
+"""The chance that is left when none is found, for the kinds that are hardest to find."""
 _MAX_SPIKES = 2000
 
 
@@ -44,7 +47,7 @@ def _brief(x: Floats, moved: Floats, bound: float) -> list[Anomaly]:
 def _spikes(sample: Sample) -> list[Anomaly]:
     if len(sample) < 5:
         return []
-    moved, usual = standing_out(sample.left, 5 * FLOOR)
+    moved, usual = standing_out(sample.left, 0)[0], standing_out(sample.left[~sample.flat], 5 * FLOOR)[1]
     if sample.fit.waves:  # an edge that is fitted one point off is no spike
         own = standing_out(sample.y, 0)[0]
         sides = np.sign(moved) * np.array([sample.y - np.roll(sample.y, step) for step in (-3, -2, -1, 1, 2, 3)])
@@ -72,52 +75,24 @@ def pulses(sample: Sample) -> tuple[float, float] | None:
     return None
 
 
-def _segments(y: Floats, price: float) -> list[int]:
-    """The bounds of the best split into straight pieces, each with its own noise."""
-    counts = np.arange(len(y) + 1)[None] - np.arange(len(y) + 1)[:, None]
-    usual = max(robust_std(np.diff(y)) ** 2 / 2, FLOOR**2)
-    squares = np.maximum(_piece_costs(y, 2 * usual), 0) + 4 * usual
-    costs = np.where(counts >= 6, counts / 2 * np.log(squares / np.maximum(counts + 2, 1) + usual / 10), np.inf)
-    best, previous = np.zeros(len(y) + 1), np.zeros(len(y) + 1, int)
-    for end in range(1, len(y) + 1):
-        totals = best[:end] + costs[:end, end]
-        previous[end], best[end] = totals.argmin(), totals.min() + price
-    bounds = [len(y)]
-    while bounds[-1]:
-        bounds.append(int(previous[bounds[-1]]))
-    return bounds[::-1]
-
-
 @remembered
 def changes(sample: Sample) -> list[Anomaly]:
-    """Changes of level, slope or noise, if straight pieces describe the series better than one trend and AR(1) noise."""
-    if len(sample) < 12 or sample.pattern[1] or not sample.varies:
-        return []
-    keep = ~sample.flat
-    y, size = block_means((sample.calm - sample.cycle)[keep], 300)
-    x, price = sample.x[keep][::size], 2.2 * np.log(len(y))
-    spans = [np.arange(*pair) for pair in pairwise(_segments(y, price))]
-    if len(spans) < 2:
-        return []
-    lines = [np.polyfit(x[at], y[at], 1) for at in spans]
-    lefts = [y[at] - np.polyval(line, x[at]) for at, line in zip(spans, lines, strict=True)]
-    smooth = y - block_means(sample.fit.trend(sample.x[keep]), 300)[0]
-    gain = float(cost(smooth, floor=FLOOR) - sum(cost(left, floor=FLOOR) for left in lefts))
-    chance, found = grade((gain - price * (len(spans) - 1)) / 3), []
-    if chance < 0.1:
-        return []
-    for i, at in enumerate(spans[1:]):
-        jump, place = float(np.polyval(lines[i + 1] - lines[i], x[at[0]])), x[at[0]]
-        quiet, loud = sorted(float(left.std()) for left in lefts[i : i + 2])
-        sudden = exceeds(abs(jump), max(1.8 * loud, 10 * FLOOR))
-        kinds = {"rise" if jump > 0 else "drop": sudden, "shift": max(0.99 * sudden, 0.8 - sudden)}
-        if sudden < 0.5 and loud > 2 * quiet and lefts[i + 1].std() == loud:
-            found.append(Anomaly(place, x[at[-1]], float(np.ptp(lefts[i + 1])), chance, {"burst": 0.9}))
-        elif sudden < 0.5 and abs(lines[i + 1][0]) > 2 * abs(lines[i][0]):
-            found.append(Anomaly(place, place, abs(jump), chance, kinds | {"wander": 0.65}))
-        else:
-            found.append(Anomaly(place, place, abs(jump), chance, kinds))
-    return found
+    """Changes of level, slope or noise, if straight pieces fit better than one trend does."""
+    pieces, gain = sample.regimes
+    return [change(before, after, gain) for before, after in pairwise(pieces) if gain > -4]
+
+
+def _bursts(sample: Sample) -> list[Anomaly]:
+    """Stretches that are far more jagged than the rest."""
+    steps = np.abs(np.diff(sample.left, prepend=sample.left[0]))
+    usual = max(float(np.median(steps[~sample.flat])), 4 * FLOOR)
+    loud = median_filter(steps, 9, mode="mirror") > (3.5 + np.log(len(steps)) / 8) * usual
+    found = []
+    for first, last in zip(*runs(binary_closing(loud, np.ones(7, bool)) | loud), strict=True):
+        left = sample.left[first : last + 1]
+        if len(left) >= 7 and persistence(left - left.mean()) < 0.3:
+            found.append(Anomaly(sample.x[first], sample.x[last], float(np.ptp(left)), 0.99, {"burst": 1.0}))
+    return found[:_MAX_SPIKES]
 
 
 def _paired(found: list[Anomaly]) -> list[Anomaly]:
@@ -141,9 +116,10 @@ def _seen(sample: Sample) -> list[Anomaly]:
     if len(view.values) > 2 * FINE:
         return []
     usual = max(robust_std(np.diff(sample.left)) / np.sqrt(2), 3 * FLOOR)
+    unfitted = sample.y - sample.cycle - sample.fit.trend(sample.x)
     for event in view.events():
         (first, last), sign, size = view.marks(event), direction(event.kind), event.amplitude / sample.scale
-        if np.ptp(sample.left[max(0, first - 3) : last + 4]) < 0.6 * size:
+        if np.ptp(unfitted[max(0, first - 3) : last + 4]) < 0.6 * size:
             continue
         brief, held = ("spike", "bump") if sign > 0 else ("dip", "sag")
         kinds = {held: 0.95, brief: 0.4} if "convex" in event.kind else {brief: 0.95, held: 0.4 * (last - first > 5)}
@@ -157,23 +133,23 @@ def _seen(sample: Sample) -> list[Anomaly]:
 @remembered
 def _all(sample: Sample) -> list[Anomaly]:
     """Of two accounts of one stretch, the earlier here is kept."""
-    found, near = list(sample.pattern[1]), 2.5 / len(sample)
-    if sample.flat.any():
-        x, size = sample.x[sample.flat], float(np.abs(sample.left[sample.flat]).mean())
-        drops = {"sag" if sample.left[sample.flat].mean() < 0 else "bump": 0.6 * exceeds(size, 1)}
-        found.insert(0, Anomaly(x[0], x[-1], size, 0.99, {"cutoff": 1.0, **drops}))
-    stretches = _paired(changes(sample))
-    spikes = [
-        one
-        for one in _spikes(sample)
-        if not any(s.kind == "burst" and s.start <= one.start <= s.end for s in stretches)
-    ]
-    for source in (stretches, _seen(sample), spikes):
-        firm = np.array([(one.start - near, one.end + near) for one in found if one.chance > 0.5]).reshape(-1, 2)
-        found += [one for one in source if not ((firm[:, 0] <= one.end) & (one.start <= firm[:, 1])).any()]
+    spikes, near = _spikes(sample), 2.5 / len(sample)
     firm = np.array([one.start for one in spikes if one.chance > 0.5])
-    if len(firm) >= 6 and np.ptp(firm) > 0.6:  # scattered all over, so no stretch is to blame
-        found = [one for one in found if one.kind not in ("spike", "dip", "burst")] + _spikes(sample)
+    scattered = len(firm) >= 6 and np.ptp(firm) > 0.6  # so no one stretch is to blame
+    bursts = [] if scattered else _bursts(sample)
+    found = [*bursts]
+    if sample.flat.any():
+        x, left = sample.x[sample.flat], sample.left[sample.flat]
+        kinds = {"cutoff": 1.0, "sag" if left.mean() < 0 else "bump": 0.6 * exceeds(abs(left.mean()), 1)}
+        found.append(Anomaly(x[0], x[-1], float(np.abs(left).mean()), 0.99, kinds))
+    found += [one for one in sample.pattern[1] if not any(b.start < one.end and one.start < b.end for b in bursts)]
+    for source in (_seen(sample), _paired(changes(sample)), spikes):
+        taken = [one for one in found if one.chance > 0.5]
+        starts, ends = np.array([(one.start - near, one.end + near) for one in taken]).reshape(-1, 2).T
+        found += [one for one in source if not ((starts <= one.end) & (one.start <= ends)).any()]
+
+    if scattered:
+        found = [one for one in found if one.kind not in ("spike", "dip", "burst")] + spikes
     return sorted(found, key=lambda one: (one.chance < 0.5, -one.size))
 
 
@@ -209,7 +185,9 @@ def told(sample: Sample, one: Anomaly) -> str:
 
 def anomaly(sample: Sample, word: str) -> Finding:
     found, kind = anomalies(sample), word.replace("none", "")
-    chance = max([0.01 if kind else 0.03, *(chance_of(one, kind) for one in found)])
+    chance = max([_MISSED.get(kind, 0.01), *(chance_of(one, kind) for one in found)])
+    if kind == "speed" and sum(one.kind == "shift" for one in found) > 1:  # turns that no pattern explains
+        chance = max(chance, 0.05)
     if kind == "spike":  # outliers in no stated direction are claimed as spikes too
         chance = max(chance, 0.45 * anomaly(sample, "dip").chance)
     firm = sorted((one for one in found if one.chance > 0.5), key=lambda one: chance_of(one, kind) < 0.5)

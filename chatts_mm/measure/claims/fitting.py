@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations, pairwise
 
 import numpy as np
 from scipy.fft import next_fast_len
 
-from chatts_mm.measure.claims.chances import likeliest, shares
+from chatts_mm.measure.claims.chances import shares
 from chatts_mm.series import Floats
 
 FLOOR = 0.01
@@ -23,7 +24,8 @@ _SHAPES: dict[str, Callable[[Floats], Floats]] = {
 }
 """One turn of each, from -1 to 1, with its fundamental in phase with the sine. The first word is the shape's name."""
 _RARITY = np.array([0, 1, 4, 4, 1, 2, 2.0])
-_GRID = np.stack(np.meshgrid(*[np.linspace(-1, 1, 7)] * 2)).reshape(2, 1, -1)
+_GRID, _FINE_GRID = (np.stack(np.meshgrid(*[np.linspace(-1, 1, n)] * 2)).reshape(2, 1, -1) for n in (7, 21))
+_PHASES = np.stack((np.zeros(24), np.arange(24) / 24))[:, None]
 _CURVES = [
     ("linear", 0.0),
     *(("exponential", float(rate)) for rate in np.geomspace(0.6, 16, 24)),
@@ -108,6 +110,12 @@ class Fit:
         return self.trend(x) + self.cycle(x)
 
 
+def _price(waves: Sequence[Wave], length: int) -> float:
+    """In nats. The faster a wave, the more periods and edges were tried."""
+    tries = sum(np.log(min(wave.cycles, 60) + 1) * (1.2 if wave.shape == "sine" else 2.2) for wave in waves)
+    return float(2 * len(waves) * np.log(length) + tries)
+
+
 def fit_trend(x: Floats, y: Floats, waves: Sequence[Wave] = (), *, straight: bool = False) -> Fit:
     """The best form of trend under these waves."""
     options, price = _CURVES[:1] if straight else _CURVES, np.log(len(y))
@@ -123,11 +131,11 @@ def fit_trend(x: Floats, y: Floats, waves: Sequence[Wave] = (), *, straight: boo
         costs = cost(left, 0.85, FLOOR / 2) + prices + swells * price
         trials.append((costs, weights[costs.argmin()], left[costs.argmin()]))
     swelling = float(trials[0][0].min() - trials[-1][0].min())
-    if waves and abs(trials[-1][1][-1]) < 0.15 * abs(trials[-1][1][2]):
+    if waves and abs(trials[-1][1][-1]) < 0.2 * abs(trials[-1][1][2]):
         swelling = min(swelling, -3.0)
     costs, weights, left = trials[swelling > 0]
     best = {form: float(costs[[option[0] == form for option in options]].min()) for form, _ in dict(options).items()}
-    total = float(cost(left)) + prices[costs.argmin()] + price * (2.4 * len(waves) + (swelling > 0))
+    total = float(cost(left)) + prices[costs.argmin()] + price * (swelling > 0) + _price(waves, len(y))
     return Fit(options[costs.argmin()], tuple(waves), weights, shares(best), swelling, total)
 
 
@@ -135,29 +143,34 @@ def tune(x: Floats, y: Floats, known: Sequence[Floats], cycles: float, carrier: 
     """The wave of about so many cycles that, times the carrier, best explains what the known columns leave."""
     centre, basis = float(x.mean()), np.linalg.qr(np.column_stack((np.ones(len(x)), *known)))[0]
     at, left = x - centre, y - basis @ (basis.T @ y)
-    pair = np.column_stack([carrier * turn(2 * np.pi * cycles * at) for turn in (np.sin, np.cos)])
-    sine, cosine = np.linalg.lstsq(pair - basis @ (basis.T @ pair), left, rcond=None)[0]
-    best = np.tile([[cycles], [np.arctan2(cosine, sine) / (2 * np.pi)]], len(_SHAPES))
-    reach, each = np.array([0.3 / np.ptp(x), 0.1])[:, None, None], np.arange(len(_SHAPES))
+    best, names = np.tile([[cycles], [0.0]], len(_SHAPES)), list(_SHAPES)
+    reach = np.array([0.3 / np.ptp(x), 0.08])[:, None, None]
     basis, gain = basis.astype(np.float32), np.asarray(carrier, np.float32)
-    for zoom in 0.38 ** np.arange(5):
-        trials = best[..., None] + zoom * reach * _GRID
-        turns = trials[0, ..., None] * at + trials[1, ..., None]
+
+    def step(shapes: list[str], trials: Floats) -> tuple[Floats, Floats]:
+        """Of the cycles and phases tried for each shape, the best, and what it leaves."""
+        turns, each = trials[0, ..., None] * at + trials[1, ..., None], np.arange(len(shapes))
         turns = (turns - np.floor(turns)).astype(np.float32)
-        curves = np.stack([shape(u) for shape, u in zip(_SHAPES.values(), turns, strict=True)]) * gain
+        curves = np.stack([_SHAPES[shape](u) for shape, u in zip(shapes, turns, strict=True)]) * gain
         norms = np.einsum("sgn,sgn->sg", curves, curves) - ((curves @ basis) ** 2).sum(-1, dtype=np.float64)
         norms, products = np.maximum(norms, 1e-3 * len(x)), curves @ left.astype(np.float32)
         chosen = (products / np.sqrt(norms)).argmax(1)
-        best = trials[:, each, chosen]
-    curves = curves[each, chosen]
-    costs = cost(left - (products / norms)[each, chosen, None] * (curves - curves @ basis @ basis.T), 0.5) + _RARITY
-    names, top = list(_SHAPES), int(costs.argmin())
+        curves, sizes = curves[each, chosen], (products / norms)[each, chosen, None]
+        return trials[:, each, chosen], left - sizes * (curves - curves @ basis @ basis.T)
+
+    for moves in (_PHASES, *(0.38**zoom * reach * _GRID for zoom in range(5))):
+        best, lefts = step(names, best[..., None] + moves)
+    costs = cost(lefts, 0.5) + _RARITY
+    top = int(costs.argmin())
+    if names[top].startswith(("square", "sawtooth")):  # the search can leave an edge one point off
+        near = np.array([2 / np.ptp(x), 1])[:, None, None] * min(cycles * np.ptp(x) / len(x), 0.1)
+        best[:, [top]] = step([names[top]], best[:, [top], None] + near * _FINE_GRID)[0]
     by_shape = {names[i].split()[0]: float(costs[i]) for i in np.argsort(-costs)}
     return Wave(names[top], abs(float(best[0, top])), float(best[1, top]), centre, shares(by_shape))
 
 
-def peaks(x: Floats, left: Floats, fewest: float) -> list[float]:
-    """The cycles of the spectrum's two tallest peaks, and of the one that stands out most from AR(1) noise."""
+def peaks(x: Floats, left: Floats, fewest: float, most: int = 2) -> list[float]:
+    """The cycles of the spectrum's tallest peaks, and of the one that stands out most from AR(1) noise."""
     step = max(float(np.median(np.diff(x))), np.ptp(x) / (8 * len(x)))
     even = np.bincount(np.rint((x - x[0]) / step).astype(int), left)
     size = next_fast_len(8 * len(even))
@@ -165,8 +178,8 @@ def peaks(x: Floats, left: Floats, fewest: float) -> list[float]:
     tops = np.flatnonzero((power > np.r_[np.inf, power[:-1]]) & (power >= np.r_[power[1:], 0]))
     tops = tops[turns[tops] * len(even) >= fewest]
     whitened = power[tops] * np.abs(1 - persistence(left) * np.exp(2j * np.pi * turns[tops])) ** 2
-    tallest = tops[np.argsort(-power[tops])[:2]]
-    found = [*tallest[power[tallest] > 0.4 * power[tallest[:1]]], *tops[np.argsort(-whitened)[:1]]]
+    tallest = tops[np.argsort(-power[tops])[:most]]
+    found = [*tallest[power[tallest] > 0.6**most * power[tallest[:1]]], *tops[np.argsort(-whitened)[:1]]]
     return [float(turns[top] / step) for top in dict.fromkeys(found)]
 
 
@@ -178,60 +191,86 @@ def retuned(x: Floats, y: Floats, fit: Fit, *, straight: bool = False) -> Fit:
         # A sine may still move a little, so that its error is not taken for part of this wave.
         turned = [replace(other, phase=other.phase + 0.25)(x) for other in others if other.shape == "sine"]
         known = [x, *([] if fit.curve[0] == "linear" else [fit.trend(x)]), *(other(x) for other in others)]
-        carrier = fit.envelope(x) / np.abs(fit.envelope(x)).max() if fit.swelling > 0 and not i else 1.0
+        carrier = fit.envelope(x) / np.abs(fit.envelope(x)).max() if fit.swelling > 0 and len(waves) == 1 else 1.0
         waves[i] = tune(x, y, [*known, *turned, *(x * column for column in turned)], wave.cycles, carrier)
     again = fit_trend(x, y, waves, straight=straight)
     return again if again.cost < fit.cost + 2 else fit
 
 
+def _one_more(x: Floats, y: Floats, fit: Fit, brief: bool) -> Fit | None:
+    """The fit with the best further wave, however poor."""
+    pick, span = thinned(len(y)), float(np.ptp(x))
+    at, seen = x[pick], y[pick]
+    columns = [x, *([] if brief else [x**2]), *([fit.trend(x)] if fit.waves and fit.curve[0] != "linear" else [])]
+    columns += [wave(x) for wave in fit.waves]
+    known, design = [column[pick] for column in columns], np.column_stack((np.ones(len(x)), *columns))
+    left = y - design @ np.linalg.lstsq(design[pick], seen, rcond=None)[0]
+    tries = peaks(x, left, 0.6 if brief else 1.2)
+    if tries and not fit.waves and tries[0] * span < 2.5:  # the trend drags a slow wave's peak aside
+        tries.append(tries[0] + 0.45 / span)
+    found = [tune(at, seen, known, cycles) for cycles in tries]
+    if brief and tries and tries[0] * span < 3:  # with a free slope, one edge of a sawtooth would fit any period
+        level = [tune(at, seen, [], cycles) for cycles in peaks(x, y - y.mean(), 0.6)[:2]]
+        misfits = [float(cost(seen - fit_trend(at, seen, [w], straight=True)(at))) for w in (*level, *found)]
+        found = level if min(misfits[: len(level)], default=np.inf) < min(misfits) + 3 else found
+    # One or two edges are level shifts, not a cycle.
+    found = [w for w in found if w.cycles * span >= (0.6 if brief else 1.4 if w.shape == "sine" else 1.8)]
+    trials = [fit_trend(at, seen, (*fit.waves, wave), straight=brief) for wave in found]
+    return min(trials, key=lambda trial: trial.cost + float(cost(seen - trial(at), 0.0)), default=None)
+
+
 def decompose(x: Floats, y: Floats, most: int = 3, *, brief: bool = False) -> Fit:
-    """The trend, and each wave that is worth its price. In a `brief` stretch, one cycle about a line will do."""
-    pick = thinned(len(y))
-    at, seen, span = x[pick], y[pick], float(np.ptp(x))
-    fit = bare = fit_trend(at, seen)
-    spare, lead = None, bare.lead
-    while len(fit.waves) < most and len(y) >= 8 * (len(fit.waves) + 1):
-        left = y - (fit(x) if fit.waves else np.polyval(np.polyfit(at, seen, 1 if brief else 2), x))
-        if left.std() < 2 * FLOOR if fit.waves else (y - fit(x)).std() < FLOOR / 10:
+    """The trend, and the waves that are worth their price. In a `brief` stretch, one cycle about a line will do."""
+    at, seen = x[thinned(len(y))], y[thinned(len(y))]
+    fits = [fit_trend(at, seen)]
+    while len(fits) <= most and len(y) >= 8 * len(fits):
+        fit = fits[-1]
+        left = float((seen - fit(at)).std())
+        if left < (2 * FLOOR if fit.waves else FLOOR / 10) or not (trial := _one_more(x, y, fit, brief)):
             break
-        known = [at, *([] if brief else [at**2]), *(wave(at) for wave in fit.waves)]
-        found = [tune(at, seen, known, cycles) for cycles in peaks(x, left, 0.6 if brief else 1.2)]
-        # One or two edges are level shifts, not a cycle.
-        found = [w for w in found if w.cycles * span >= (0.6 if brief else 1.4 if w.shape == "sine" else 1.8)]
-        if not found:
-            break
-        trial = min((fit_trend(at, seen, (*fit.waves, w), straight=brief) for w in found), key=lambda one: one.cost)
-        if trial.cost < fit.cost + 4 and (fit.waves or not brief):
-            for _ in trial.waves[:2]:
-                trial = retuned(at, seen, trial, straight=brief)
+        # One of several waves may pay only once the others are found, so a large one is followed up.
+        promising = trial.cost < fit.cost + 2 or (seen - trial(at)).std() < 0.85 * left
+        for _ in range(min(len(trial.waves), 2) * (promising and not brief)):
+            trial = retuned(at, seen, trial)
         sizes = np.abs(trial.weights[2:-1])
-        if not fit.waves:
-            spare, lead = trial.waves[0], bare.cost - trial.cost
-        if trial.cost >= fit.cost or sizes.min() < max(0.04 * sizes.max(), FLOOR):
-            lead = lead if fit.waves else min(lead, -1.0)
+        if sizes.min() < max(0.04 * sizes.max(), FLOOR):
             break
-        fit = trial
-    return replace(fit, spare=spare, lead=lead)
+        fits.append(trial)
+        if not promising:
+            break
+    best = min(fits, key=lambda one: one.cost)
+    if len(fits) == 1:
+        return best
+    return replace(best, spare=fits[1].waves[0], lead=fits[0].cost - min(one.cost for one in fits[1:]))
 
 
-def product(x: Floats, y: Floats, fit: Fit) -> tuple[float, tuple[Wave, ...]]:
-    """The cost and the factors of a product of two waves, whose sum and difference tones are the two largest fitted."""
-    pick = thinned(len(y))
-    x, y = x[pick], y[pick]
-    one, other = (fit.waves[i] for i in np.argsort(-np.abs(fit.weights[2:-1]))[:2])
-    fast = Wave("sine", (one.cycles + other.cycles) / 2, (one.phase + other.phase) / 2, one.centre)
-    slow = replace(fast, cycles=abs(one.cycles - other.cycles) / 2)
-    trials = []
-    # If neither factor is centred on zero, the factors themselves are the largest.
-    for first, second, offset in ((fast, slow, False), (one, other, True)):
-        for _ in range(4):
-            carrier = first(x) + (2.0 if offset else 0.0)
-            first, second = tune(x, y, [x, *([first(x)] if offset else [])], second.cycles, carrier), first
-        design = np.column_stack((np.ones(len(x)), x, first(x) * second(x), *([first(x), second(x)] if offset else [])))
-        left = y - design @ np.linalg.lstsq(design, y, rcond=None)[0]
-        trials.append((float(cost(left)) + np.log(len(y)) * (4.3 + 1.5 * offset), (first, second)))
-    return min(trials, key=lambda trial: trial[0])
+def product(x: Floats, y: Floats) -> tuple[float, tuple[Wave, ...]]:
+    """The cost and the factors of the best product of two waves."""
+    tones, centre, pick = peaks(x, y - y.mean(), 0.3, 3), float(x.mean()), thinned(len(y))
+    if not tones:
+        return np.inf, ()
+    x, y = x[pick], y[pick] - y.mean()
 
+    def sine(cycles: float) -> Wave:
+        turn = np.angle(y @ np.exp(-2j * np.pi * cycles * (x - centre)))
+        return Wave("sine", cycles, float(turn / (2 * np.pi)), centre)
 
-def shape_of(wave: Wave) -> str:
-    return likeliest(wave.shapes)
+    # Factors about zero show as their sum and difference tones; one that is not about zero shows the other as it is.
+    starts = []
+    for one, other in combinations(map(sine, [*tones[:3], 0.2]), 2):
+        fast = Wave("sine", (one.cycles + other.cycles) / 2, (one.phase + other.phase) / 2 + 0.25, centre)
+        starts.append((fast, replace(fast, cycles=abs(one.cycles - other.cycles) / 2), False))
+    starts += [(replace(one, phase=one.phase + 0.25), other, True) for one, other in pairwise(map(sine, tones[:2]))]
+
+    def refined(first: Wave, second: Wave, offset: bool, rounds: int) -> tuple[float, Wave, Wave, bool]:
+        for _ in range(rounds):
+            first, second = tune(x, y, [x, first(x)][: 1 + offset], second.cycles, first(x) + 2 * offset), first
+        design = np.column_stack([np.ones(len(x)), x, first(x) * second(x), first(x), second(x)][: 3 + 2 * offset])
+        weights = np.linalg.lstsq(design, y, rcond=None)[0]
+        total = float(cost(y - design @ weights, 0.5)) + _price((first, second), len(y)) + 6 * offset
+        is_sum = abs(weights[2]) < 0.2 * np.abs(weights[2:]).max()
+        return np.inf if is_sum else total, first, second, offset
+
+    rough = sorted((refined(*start, 2) for start in starts), key=lambda trial: trial[0])
+    best = min((refined(*trial[1:], 4) for trial in rough[:2]), key=lambda trial: trial[0])
+    return best[0], best[1:3]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from chatts_mm.errors import InputError
 from chatts_mm.measure.amounts import parse_number
@@ -12,6 +13,7 @@ from chatts_mm.measure.claims.sample import Sample
 from chatts_mm.measure.result import Evidence, Result, yes_or_no
 from chatts_mm.measure.selection import Request
 from chatts_mm.measure.vocabulary import QUANTITIES, TRAITS
+from chatts_mm.series import Series
 
 _TRAITS: dict[str, Callable[[Sample, str], Finding]] = {
     "trend": components.trend,
@@ -121,13 +123,15 @@ def _statement(request: Request, one: Statement) -> Weighed:
     if (compares or one.key in ("same", "pair") or one.value in quantities.OF_TWO) and scope.of != "either":
         chosen = chosen if scope.of == "both" and one.value == "causes" else chosen[:1]
     findings, evidence, exact = [], [], one.key == "the" and one.value in quantities.LEVELS
+    # "Is the second half higher?", asked of one series, sets it against the rest of itself.
+    inward = compares and not scope.of and (scope.part or scope.time) and len(scopes.asked(request)) == 1
+
+    def scoped(series: Series | None) -> Sample | None:
+        return None if series is None or inward else scopes.within_scope(request, series, scope, exact=exact)
+
     for series, partner in chosen:
         sample = scopes.within_scope(request, series, scope, exact=exact)
-        chance, grounds = _judged(
-            one,
-            sample,
-            lambda partner=partner: partner and scopes.within_scope(request, partner, scope, exact=exact),  # type: ignore[misc]
-        )
+        chance, grounds = _judged(one, sample, partial(scoped, partner))
         findings.append(Finding(1 - chance if one.negated else chance, grounds))
         evidence.append(
             replace(sample.subject.evidence(f"{one.key} {one.value}".removeprefix("the ").strip(), grounds), unit=None)
@@ -179,6 +183,12 @@ def _relation(first: Sample, second: Sample) -> str:
     return f"{both} show no link{alike}: their correlation is {pairs.correlation(first, second):.2f}"
 
 
+def _its(sample: Sample, grounds: str) -> str:
+    """The grounds, for a sentence that has named the series already."""
+    grounds = grounds.replace(f"{sample.name}'s ", "its ", 1)
+    return f"it{grounds.removeprefix(sample.name)}" if grounds.startswith(f"{sample.name} ") else grounds
+
+
 def _described(sample: Sample, what: str) -> str:
     if what in QUANTITIES:
         figure = quantities.measure(sample, what)
@@ -186,14 +196,20 @@ def _described(sample: Sample, what: str) -> str:
         if what not in varying or len(sample) < 24 or figure.real < 0.5:
             return figure.sentence
         change = quantities.goes(sample, what, "changing")
-        return f"{figure.sentence}, and " + (f"it changes: {change.grounds}" if change.chance > 0.5 else "holds steady")
+        return f"{figure.sentence}, and " + (
+            f"changes: {_its(sample, change.grounds)}" if change.chance > 0.5 else "holds steady"
+        )
     if what == "stationarity":
         chance, grounds = process.process(sample, "stationary")
-        return f"{sample.name} is {'' if chance > 0.5 else 'not '}stationary: {grounds}"
+        return f"{sample.name} is {'' if chance > 0.5 else 'not '}stationary: {_its(sample, grounds)}"
     chances = _chances(sample, what)
     word = likeliest(chances)
     grounds = _TRAITS[what](sample, word).grounds
-    return f"{sample.name} {_CALLED[what][word]}: {grounds}" if what in _CALLED and chances[word] > 0.4 else grounds
+    return (
+        f"{sample.name} {_CALLED[what][word]}: {_its(sample, grounds)}"
+        if what in _CALLED and chances[word] > 0.4
+        else grounds
+    )
 
 
 def identify(request: Request) -> Result:

@@ -26,6 +26,10 @@ class Lag(NamedTuple):
     chance: float
 
 
+def _r(a: Floats, b: Floats) -> float:
+    return float(np.corrcoef(a, b)[0, 1]) if a.std() and b.std() else 0.0
+
+
 def _aligned(first: Sample, second: Sample) -> tuple[Floats, Floats]:
     """Both series at the times that they share, each scaled to within one."""
 
@@ -42,7 +46,7 @@ def _aligned(first: Sample, second: Sample) -> tuple[Floats, Floats]:
 
 
 def correlation(first: Sample, second: Sample) -> float:
-    return first.once(("correlation", second), lambda: float(np.corrcoef(*_aligned(first, second))[0, 1]))
+    return first.once(("correlation", second), lambda: _r(*_aligned(first, second)))
 
 
 def _recent(first: Sample, second: Sample) -> list[Floats]:
@@ -65,14 +69,19 @@ def lag(first: Sample, second: Sample) -> Lag:
     """Found on whitened values, since any two drifting series match at many lags."""
     a, b = _recent(first, second)
     memory = (autocorrelation(a) + autocorrelation(b)) / 2
-    fresh, count = _overlaps(*(values[1:] - memory * values[:-1] for values in (a, b)))
-    levels, lags = _overlaps(a[1:], b[1:])[0], np.arange(2 - len(a), len(a) - 1)
-    evidence = np.arctanh(fresh.clip(-0.99, 0.99)) * np.sqrt(np.maximum(count - 3, 0)) * (count >= max(8, 0.3 * len(a)))
+    (levels, count), lags = _overlaps(a[1:], b[1:]), np.arange(2 - len(a), len(a) - 1)
+    evidence = np.zeros(len(lags))
+    for share in (1.0, 0.6):  # whitening in full would drown a copy in any noise that was added to it
+        fresh = [values[1:] - share * memory * values[:-1] for values in (a, b)]
+        echoes = [autocorrelation(fresh[0], k) * autocorrelation(fresh[1], k) for k in range(1, min(12, len(a) // 4))]
+        free = np.maximum(count / max(1.0, 1 + 2 * sum(echoes)) - 3, 0) * (count >= max(8, 0.3 * len(a)))
+        scores = np.arctanh(_overlaps(*fresh)[0].clip(-0.99, 0.99)) * np.sqrt(free)
+        evidence = np.where(np.abs(scores) > np.abs(evidence), scores, evidence)
     scores = np.where(evidence > 0, evidence, -0.75 * evidence) + 1.5 * np.sign(evidence) * levels
     best = int(scores.argmax())
-    chance = grade(2 * (abs(evidence[best]) - np.sqrt(2 * np.log(len(a))) - 0.7))
+    chance = grade(2 * (abs(evidence[best]) - np.sqrt(2 * np.log(len(a))) - 0.6))
     one, other = cycle(first), cycle(second)
-    if min(one.chance, other.chance) > 0.9 and abs(fresh[best]) < 0.99:  # unlike cycles match for a while too
+    if min(one.chance, other.chance) > 0.9 and abs(levels[best]) < 0.995:  # unlike cycles match for a while too
         chance = min(chance, within(np.log(one.period / other.period) / 0.04, 4))
     return Lag(int(lags[best]), float(levels[best]), chance)
 
@@ -138,8 +147,8 @@ def pair(first: Sample, second: Sample, word: str) -> Finding:
         bound = float(np.clip(2 / np.sqrt(len(a)), 0.3, 0.9))
         return Finding(grade(10 * ((abs(r) if word == "correlated" else -r) - bound)), grounds)
     # Noise lowers the correlation of a true copy, while two trends correlate with nothing else in common.
-    smooth = float(np.corrcoef(*(block_means(values, 32)[0] for values in (a, b)))[0, 1])
-    match = max(abs(r), abs(smooth) * (abs(r) > 0.5) if np.isfinite(smooth) else 0.0)
+    smooth = _r(*(block_means(values, 32)[0] for values in (a, b)))
+    match = max(abs(r), abs(smooth) * (abs(r) > 0.5))
     copy = grade(12 * (match - 0.8))
     if len(a) >= 12:
         found = lag(first, second)
@@ -147,7 +156,9 @@ def pair(first: Sample, second: Sample, word: str) -> Finding:
     if word == "flipped":
         return Finding(copy * (1 if r < 0 else 0.02), grounds)
     ratio = float(b.std() / a.std()) * second.peak / first.peak
-    chance = copy * (1 if r > 0 else 0.7) * (1 - 0.7 * within(np.log(ratio) / 0.07))
+    chance = max(copy * (1 if r > 0 else 0.7), 0.3 * same_shape(first, second).chance) * (
+        1 - 0.7 * within(np.log(ratio) / 0.07)
+    )
     return Finding(chance, f"{grounds}, and the second varies {ratio:.3g} times as much")
 
 
@@ -162,9 +173,7 @@ def same_shape(first: Sample, second: Sample) -> Finding:
         constant = [sample.name for sample in (first, second) if not sample.varies]
         return Finding(0.95 if len(constant) == 2 else 0.02, f"{' and '.join(constant)} did not vary")
     coarse = [block_means(sample.calm, 32)[0] for sample in (first, second)]
-    r = float(
-        np.nan_to_num(np.corrcoef([np.interp(np.linspace(0, len(v) - 1, 32), range(len(v)), v) for v in coarse])[0, 1])
-    )
+    r = _r(*(np.interp(np.linspace(0, len(v) - 1, 32), range(len(v)), v) for v in coarse))
     chance = grade(10 * (r - 0.8)) * (0.4 if abs(one.chance - other.chance) > 0.8 else 1)
     if len(first) == len(second) >= 12 and (found := lag(first, second)).correlation > 0.8:
         chance, r = max(chance, found.chance), max(r, found.correlation)
@@ -176,6 +185,8 @@ def same_distribution(first: Sample, second: Sample) -> Finding:
     peak = max(first.peak, second.peak)
     a, b = (sample.subject.values[-_MAX_POINTS:] / peak for sample in (first, second))
     count = min(len(a), len(b), 500)
+    if count < 5:
+        raise InputError("That needs two series with at least five values each.")
     memories, fresh = [autocorrelation(v) for v in (a, b)], [innovations(v, 1) for v in (a, b)]
     red = float(np.clip(np.mean(memories) + 4 / count, 0, 0.995))
     sizes = [float(v.std()) + 1e-12 for v in fresh]

@@ -93,7 +93,7 @@ def noise(sample: Sample, word: str) -> Finding:
     elif word in ("white", "red", "blue"):
         detail = f"a standard deviation of {size} and a lag-1 autocorrelation of {sample.fine.memory:.2f}"
     else:
-        spread = sample.size(sample.y.std() * sample.scale * sample.varies)
+        spread = sample.size(sample.y.std() * sample.scale)
         detail = f"a standard deviation of {size}, against {spread} for the series about {sample.level(sample.centre)}"
     return Finding(chances[word], f"{sample.name}'s noise has {detail}")
 
@@ -108,7 +108,7 @@ def _models(sample: Sample) -> dict[str, float]:
 
     def averaged(terms: int) -> float:
         def left(weights: Floats) -> Floats:
-            return np.nan_to_num(signal.lfilter([1], [1, *weights], y)[3:], nan=1e3).clip(-1e3, 1e3)
+            return np.asarray(np.nan_to_num(signal.lfilter([1], [1, *weights], y)[3:], nan=1e3).clip(-1e3, 1e3))
 
         return price(optimize.least_squares(left, np.zeros(terms), method="lm", max_nfev=60).fun, terms)
 
@@ -118,7 +118,7 @@ def _models(sample: Sample) -> dict[str, float]:
 
 @remembered
 def _tests(sample: Sample) -> tuple[float, float, float]:
-    """The p-values of ADF (for a unit root), Ljung-Box (independence) and Levene (one variance, by quarters)."""
+    """The p-values of ADF (for a unit root), Ljung-Box (independence) and Levene (one variance throughout)."""
     from statsmodels.stats.diagnostic import acorr_ljungbox
     from statsmodels.tsa.stattools import adfuller
 
@@ -128,7 +128,7 @@ def _tests(sample: Sample) -> tuple[float, float, float]:
         root = adfuller(y, min(4, len(y) // 8), autolag="BIC")[1] if np.ptp(y) else 0.0
         box = acorr_ljungbox(recent, [1, min(10, len(recent) // 5)])["lb_pvalue"].to_numpy().min() * 2
         fresh = innovations(sample.y)
-        levene = stats.levene(*np.array_split(fresh[thinned(len(fresh))], 4)).pvalue
+        levene = 1.5 * min(stats.levene(*np.array_split(fresh[thinned(len(fresh))], k)).pvalue for k in (2, 4))
     root, box, levene = np.nan_to_num([root, box, levene], nan=1.0).clip(0, 1)
     return float(root), float(box), float(levene)
 
@@ -156,7 +156,7 @@ def process(sample: Sample, word: str) -> Finding:
     # About a trend, a cycle or a shift, the test for a unit root is fooled by what is not random at all.
     fixed = max(min(trends, grade(10 * (0.65 - sample.memory))), waves, shifts)
     correlated = min(significant(box), exceeds(-np.log(box + 1e-300), len(sample.fine.y[-FINE:]) / 200))
-    settled, uneven = every((1 - rooted, 1 - trends)), significant(levene, 0.002)
+    settled, uneven = every((1 - rooted, 1 - trends)), significant(levene, 0.006)
     chances = {
         "stationary": every((settled, 1 - waves, 1 - shifts, 1 - uneven)),
         "white": every((1 - correlated, 1 - trends, 1 - waves, 1 - uneven)),

@@ -116,6 +116,8 @@ def _of_values(sample: Sample, name: str, at: int) -> Figure:
         skew = float(stats.skew(values[:: 1 + len(values) // 10**6] / peak)) if sample.varies else 0.0
         return _plain(float(np.nan_to_num(skew)), max(0.3, 5 / np.sqrt(len(sample))))
     if name == "variance":
+        if not np.isfinite(spread * spread):
+            raise InputError(f"{sample.name}'s variance is too large a number. Ask for its standard deviation.")
         return Figure(spread * spread, printing.number(float(f"{spread * spread:.3g}")), 1e-4 * spread * spread)
     if name == "slope":
         slope, clock = course(sample).rise / sample.span, sample.subject.clock
@@ -238,14 +240,16 @@ def goes(sample: Sample, name: str, word: str, other: Sample | None = None, at: 
         slack = max(slack, sample.scale * (2.8 * float(error) + 2.5 * float(sample.cycle.std()) / turns))
     elif name in ("std", "variance", "range", "sigma"):
         red = min(sample.memory**2, 0.7) * (name != "sigma")
-        widen = max(1.0, 2.6 * np.sqrt((1 + red) / (1 - red) / count) / _RATIOS["std" if name == "variance" else name])
+        if any(one.kind in ("rise", "drop") and 1 / 3 < one.start < 2 / 3 for one in anomalies(sample)):
+            figures = [figures[0], figures[-1]]  # a change of level is not one of spread
+        widen = max(1.0, 2.3 * np.sqrt((1 + red) / (1 - red) / count) / _RATIOS["std" if name == "variance" else name])
     elif name == "slope":
         slack = max(slack, 25 * float(sample.residual.std()) * sample.scale / sample.span / np.sqrt(count))
     elif name not in _CYCLIC:
         widen = 1.5
     values = [one.value for one in figures]
     rise, spread = (_apart(name, a, b, slack) / widen for a, b in ((values[-1], values[0]), (max(values), min(values))))
-    changing = grade(3 * (spread - 1))
+    changing = grade(3 * (max(spread / 1.2, abs(rise)) - 1))
     chances = {
         "up": grade(3 * (rise - 1)),
         "down": grade(3 * (-rise - 1)),

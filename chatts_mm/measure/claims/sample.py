@@ -11,6 +11,7 @@ from scipy.ndimage import median_filter
 from chatts_mm.measure import printing
 from chatts_mm.measure.changepoints import block_means
 from chatts_mm.measure.claims.fitting import FLOOR, Fit, decompose, persistence
+from chatts_mm.measure.claims.regimes import Piece, lines, split, without_mimics
 from chatts_mm.measure.claims.stretches import Anomaly, pattern, robust_std
 from chatts_mm.measure.conditions import runs
 from chatts_mm.measure.selection import Request
@@ -34,7 +35,10 @@ def standing_out(values: Floats, floor: float) -> tuple[Floats, float]:
     steps = np.abs(np.diff(values))
     # Counts and rounded readings repeat themselves, so their median step says nothing.
     grain = float(np.median(steps[steps > 0])) / 2 if 0.1 < np.mean(steps > 0) < 0.7 else 0.0
-    return moved, max(robust_std(moved), robust_std(np.diff(values)) / np.sqrt(2), grain, floor)
+    usual = max(robust_std(moved), robust_std(np.diff(values)) / np.sqrt(2))
+    # Where spikes are many, the calmest steps tell the noise. For Gaussian noise this is 1.6 times too high.
+    calmest = 4.5 * float(np.quantile(steps, 0.2)) if len(steps) >= 60 and np.mean(steps > 0) > 0.95 else usual
+    return moved, max(min(usual, calmest), grain, floor)
 
 
 class Sample:
@@ -51,11 +55,12 @@ class Sample:
         self.span = float(self.places[-1] - self.places[0]) or 1.0
         self.x = (self.places - self.places[0]) / self.span
         moved, usual = standing_out(reduced, 0.05 * float(reduced.std())) if len(reduced) > 8 else (0 * reduced, 1.0)
-        calm = np.where(np.abs(moved) > 5 * usual, reduced - moved, reduced)
+        slope = float(np.median(np.abs(np.diff(reduced, append=reduced[-1]))))  # the tip of a sawtooth stands out too
+        calm = np.where(np.abs(moved) > 5 * max(usual, 1.2 * slope), reduced - moved, reduced)
         spread = next((float(v.std()) for v in (calm, reduced) if v.std() > 1e-14), 0.0)
         self.varies = spread > 0
         self.centre, self.scale = float(calm.mean()) * self.peak, (spread or 1.0) * self.peak
-        self.y, self.calm = ((v - calm.mean()) / (spread or np.inf) for v in (reduced, calm))
+        self.y, self._despiked = ((v - calm.mean()) / (spread or np.inf) for v in (reduced, calm))
 
     def _places(self) -> Floats:
         """In steps, by the clock where rows are missing from it."""
@@ -94,7 +99,7 @@ class Sample:
         else:
             part = self.fit.trend(self.x) + self.centre / self.scale if how == "detrending" else self.cycle
             values = subject.values - self.scale * np.repeat(part, self.block)[: len(subject.values)]
-        exact = np.ptp(values) < (1e-9 if how == "differencing" else 10 * FLOOR) * self.scale
+        exact = np.ptp(values) < (2 * FLOOR * abs(values.mean()) if how == "differencing" else 10 * FLOOR * self.scale)
         changed = Sample(
             replace(subject, values=np.full_like(values, values.mean()) if exact else values), self.request
         )
@@ -122,22 +127,54 @@ class Sample:
         mask[first : last + 1] = long and np.ptp(self.y[first : last + 1]) < usual < 1.5 * edges.max()
         return mask if (~mask).sum() >= 8 else np.zeros(len(self), bool)
 
-    @cached_property
-    def plain(self) -> Fit:
-        """The fit with only spikes and a flat stretch left out."""
-        x, y = self.x[~self.flat], self.calm[~self.flat]
+    def _fitted(self, values: Floats) -> Fit:
+        x, y = self.x[~self.flat], values[~self.flat]
         if len(y) < 5:
             line = np.polyfit(x - 0.5, y, 1)[::-1] if len(y) > 1 else np.zeros(2)
             return Fit(("linear", 0.0), (), np.r_[line, 0], {"linear": 1.0}, 0.0, 0.0)
-        fit = decompose(x, y)
-        if self.whole is self or fit.waves and fit.waves[0].cycles > 3:
+        fit = without_mimics(x, y, decompose(x, y))
+        if self.whole is self or (fit.waves and fit.waves[0].cycles > 3):
             return fit
         brief = decompose(x, y, 1, brief=True)
         return brief if brief.waves and brief.cost < fit.cost + 2 and (fit.waves or brief.lead > 10) else fit
 
     @cached_property
+    def _calmed(self) -> tuple[Floats, Fit]:
+        fit, moved = self._fitted(self._despiked), self.y - self._despiked
+        if fit.waves and moved.any() and len(self) <= FINE:  # the near edges of two waves look like a spike
+            raw = self._fitted(self.y)
+            if np.median(np.abs((self.y - raw(self.x))[moved != 0] / moved[moved != 0])) < 0.25:
+                return self.y, raw
+        return self._despiked, fit
+
+    @property
+    def calm(self) -> Floats:
+        """`y` without its spikes."""
+        return self._calmed[0]
+
+    @property
+    def plain(self) -> Fit:
+        """The fit with only spikes and a flat stretch left out."""
+        return self._calmed[1]
+
+    def _split(self, fit: Fit, cycle: Floats) -> tuple[list[Piece], float]:
+        x = self.x[~self.flat]
+        if len(x) < 12 or not self.varies:
+            return [], -np.inf
+        pieces, gain = split(x, (self.calm - cycle)[~self.flat], fit.trend(x))
+        return pieces, gain + np.log(len(x)) * (fit.curve[0] != "linear")
+
+    @cached_property
     def pattern(self) -> tuple[Fit, list[Anomaly]]:
+        pieces, gain = self._split(self.plain, self.plain.cycle(self.x))
+        if gain > 0 and 2 <= len(pieces) <= 4 and max(persistence(piece.left) for piece in pieces) < 0.5:
+            return self.plain, []  # a few regimes say it all
         return pattern(self.x[~self.flat], self.calm[~self.flat], self.plain, -self.centre / self.scale)
+
+    @cached_property
+    def regimes(self) -> tuple[list[Piece], float]:
+        """Straight pieces under the cycle, and by how many nats they beat the one trend."""
+        return ([], -np.inf) if self.pattern[1] else self._split(self.fit, self.cycle)
 
     @property
     def fit(self) -> Fit:
@@ -166,8 +203,10 @@ class Sample:
 
     @cached_property
     def left(self) -> Floats:
-        """What trend and cycle leave."""
-        return self.y - self.fit.trend(self.x) - self.cycle
+        """What the cycle and the trend, or the regimes, leave."""
+        pieces, gain = self.regimes
+        baseline = lines(self.x, pieces) if gain > 3 and pieces[1:] else self.fit.trend(self.x)
+        return np.asarray(self.y - self.cycle - baseline)
 
     @cached_property
     def residual(self) -> Floats:

@@ -3,6 +3,7 @@
 import re
 import weakref
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -87,9 +88,9 @@ def within_scope(request: Request, series: Series, scope: Scope, *, exact: bool 
     for how in scope.after.split():
         if len(sample) < 3:
             raise InputError(f"{sample.name} has too few values for {how}.")
-        sample = sample.once(how, lambda source=sample, how=how: source.after(how))  # type: ignore[misc]
+        sample = sample.once(how, partial(sample.after, how))
     if scope.time:
-        sample = sample.once((scope.time, exact), lambda: _during(sample, scope.time, exact))
+        sample = sample.once((scope.time, exact), partial(_during, sample, scope.time, exact))
     if scope.part:
         parts = 3 if scope.thirds else 2
         sample = sample.part({"first": 0, "middle": 1, "last": parts - 1}[scope.part], parts)

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import binary_opening, median_filter
 
 from chatts_mm.measure.claims.chances import grade, likeliest, shares
-from chatts_mm.measure.claims.fitting import FLOOR, Fit, cost, decompose, persistence, retuned, thinned
+from chatts_mm.measure.claims.fitting import FLOOR, Fit, cost, decompose, fit_trend, persistence, retuned, thinned
 from chatts_mm.series import Floats, Mask
 
-_SEEDS = ((0, 0.5), (0.5, 1), (0, 0.3), (0.35, 0.65), (0.7, 1), (0, 0.18))
+_SEEDS = ((0, 0.5), (0.5, 1), (0, 0.3), (0.35, 0.65), (0.7, 1), (0, 0.18), (0.82, 1))
 _Family = tuple[str, Callable[[Floats, Floats], Floats], Floats, Floats]
 """A kind of departure, the values that it predicts from two parameters, and a grid for each of them."""
 
@@ -45,16 +45,28 @@ def _grown(x: Floats, y: Floats, inside: Mask) -> tuple[float, Fit, Mask] | None
     fit = decompose(x[inside], y[inside], 1, brief=True)
     if not fit.waves:
         return None
+    trials, noise = [], np.inf
     for last in (False, False, True):
         left = y - fit(x)
-        noise = max(robust_std(left[inside]), FLOOR)
-        before, inside = inside, median_filter(np.abs(left), 5, mode="mirror") < 2.5 * noise + 3 * FLOOR
+        noise = min(max(robust_std(left[inside]), FLOOR), 1.5 * noise)
+        before, inside = inside, binary_opening(np.abs(left) < 3.5 * noise + 3 * FLOOR, np.ones(7, bool))
         if inside.sum() < 12:
-            return None
+            break
+        trials.append((float(np.minimum(np.log(noise) + (left / noise) ** 2 / 2, 0.5).sum()), fit, inside))
         if last or inside.sum() <= before.sum() + 2:
             break
         fit = retuned(x[inside], y[inside], replace(fit, cost=np.inf), straight=inside.mean() < 0.4)
-    return float(np.minimum(np.log(noise) + (left / noise) ** 2 / 2, 0.5).sum()), fit, inside
+    return min(trials, key=lambda trial: trial[0], default=None)
+
+
+def _repeats(x: Floats, y: Floats, fit: Fit, inside: Mask, exact: bool) -> bool:
+    """Whether enough of the wave is seen. Two edges of a square wave are only a raised stretch."""
+    wave = fit.waves[0]
+    edges = np.count_nonzero((np.abs(np.diff(wave(x))) > 1.2) & inside[1:] & inside[:-1])
+    if np.abs(fit.envelope(x[inside])).mean() < max(1.8 * robust_std((y - fit(x))[inside]), 0.1):
+        return False
+    fewest = {"square": 3, "sawtooth": 2 - exact}.get(wave.shape.split()[0], 0)
+    return bool(wave.cycles * inside.mean() >= (0.7 if exact else 1.3) and edges >= fewest)
 
 
 def _families(x: Floats, y: Floats, fit: Fit, zero: float) -> list[_Family]:
@@ -151,6 +163,16 @@ def _split_cost(left: Floats, y: Floats, noise: float) -> tuple[float, Mask]:
     return float(cost(kept) + cost(y[odd] - y[odd].mean())) + 2 * np.log(len(y)) * edges, odd
 
 
+def _tears(x: Floats, y: Floats, fit: Fit, found: list[Anomaly]) -> list[Anomaly]:
+    """A change of speed leaves a smooth wave whole, so two jumps beside one are the ends of a flipped stretch."""
+    if fit.waves[0].shape != "sine" or {one.kind for one in found} != {"speed"}:
+        return []
+    steps, gaps = np.abs(np.diff(y)), np.diff(x)
+    torn = (steps > 4 * median_filter(steps, 7, mode="mirror") + 2 * np.median(steps)) & (gaps < 3 * np.median(gaps))
+    ends = x[1:][torn]
+    return [Anomaly(ends[0], ends[-1], float(steps.max()), 0.8, {"flip": 0.8})] if 1 <= len(ends) <= 2 else []
+
+
 def pattern(x: Floats, y: Floats, plain: Fit, zero: float) -> tuple[Fit, list[Anomaly]]:
     """The fit that anomalies do not spoil, and those anomalies. `zero` is where the series' own zero lies in `y`."""
     pick = thinned(len(y), 384)
@@ -158,21 +180,27 @@ def pattern(x: Floats, y: Floats, plain: Fit, zero: float) -> tuple[Fit, list[An
     if len(y) < 40 or _clean(y - plain(x)):
         return plain, []
     windows = [(x >= start) & (x <= end) for start, end in _SEEDS]
-    many = bool(plain.waves) and plain.waves[0].cycles > 12
+    many = bool(plain.waves) and plain.waves[0].cycles > 25
     seeds = [] if many else [seed for inside in windows if inside.sum() >= 12 and (seed := _grown(x, y, inside))]
-    if seeds:
+    if seeds := [seed for seed in seeds if _repeats(x, y, *seed[1:], exact=True)]:
         _, fit, inside = min(seeds, key=lambda seed: seed[0])
-        fit = retuned(x[inside], y[inside], replace(fit, cost=np.inf))
+        bent = retuned(x[inside], y[inside], replace(fit, cost=np.inf))
+        if inside.mean() > 0.4 or (y - bent(x))[inside].std() < 0.5 * (y - fit(x))[inside].std():
+            fit = bent
+        if np.abs(fit(x)).max() > 3 * np.abs(y).max():  # a bend that was fitted on part of the series runs away
+            fit = fit_trend(x[inside], y[inside], fit.waves, straight=True)
         noise = robust_std((y - fit(x))[inside])
         found, left = _departures(x, y, fit, inside, zero)
         total, odd = _split_cost(left, y, noise)
         gain = float(cost(y - plain(x))) - total + np.log(len(y)) * (2.4 * len(plain.waves) - 5 - 3 * len(found))
-        seen = fit.waves[0].cycles * inside.mean()
-        if gain > 0 and seen >= (0.7 if found and noise < 2 * FLOOR else 1.5):
+        exact = noise < 2 * FLOOR
+        if noise < 0.4 * (y - plain(x)).std() and (exact or persistence((y - fit(x))[inside]) < 0.3):
+            gain = max(gain, 0.3 * inside.sum())
+        if gain > 0 and _repeats(x, y, fit, inside, exact and bool(found)):
             if odd.any() and not found:
                 kinds = {"shift": 0.6, "flip": 0.15, "speed": 0.15}
                 found = [Anomaly(x[odd][0], x[odd][-1], float(np.abs(left[odd]).max()), grade(gain / 5), kinds)]
-            return replace(fit, lead=max(plain.lead, gain)), found
+            return replace(fit, lead=max(plain.lead, gain)), found + _tears(x, y, fit, found)
     if not plain.waves:
         return plain, []
     found, left = _departures(x, y, plain, np.ones(len(y), bool), zero)
