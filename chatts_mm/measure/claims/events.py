@@ -60,7 +60,9 @@ def _spikes(sample: Sample) -> list[Anomaly]:
             ends = (extreme.reduceat(values, np.arange(0, len(values), sample.block)) - sample.centre) / sample.scale
             moved, usual = standing_out(ends[:-1], 5 * FLOOR)
             wild = (np.abs(moved) > 10 * usual) & ((moved > 0) == (extreme is np.maximum))
-            found = _brief(sample.x, (ends - sample.y)[:-1] * wild, 10 * usual) + found
+            exact = _brief(sample.x, (ends - sample.y + sample.left)[:-1] * wild, 10 * usual)
+            places = {one.start for one in exact}
+            found = exact + [one for one in found if one.start not in places]
     return found
 
 
@@ -90,7 +92,8 @@ def _bursts(sample: Sample) -> list[Anomaly]:
     found = []
     for first, last in zip(*runs(binary_closing(loud, np.ones(7, bool)) | loud), strict=True):
         left = sample.left[first : last + 1]
-        if len(left) >= 7 and persistence(left - left.mean()) < 0.3:
+        turns = np.diff(np.sign(np.diff(left))) != 0
+        if len(left) >= 7 and turns.mean() > 0.4 and persistence(left - left.mean()) < 0.4:
             found.append(Anomaly(sample.x[first], sample.x[last], float(np.ptp(left)), 0.99, {"burst": 1.0}))
     return found[:_MAX_SPIKES]
 

@@ -76,7 +76,7 @@ def _noise(sample: Sample) -> dict[str, float]:
         "additive": 1 - grows,
         "multiplicative": grows,
     }
-    present = exists * (0.65 + 0.35 * noisy)
+    present = exists * (0.75 + 0.25 * noisy)
     return {"": noisy, "none": 1 - noisy, "heavy": exists * heavy, **{k: present * v for k, v in kinds.items()}}
 
 

@@ -51,6 +51,7 @@ class Sample:
         self._known: dict[Hashable, Any] = {}
         self.peak = max(abs(float(subject.values.max())), abs(float(subject.values.min()))) or 1.0
         reduced, self.block = block_means(subject.values / self.peak, _MAX_POINTS)
+        reduced[-1] = np.mean(subject.values[-self.block :] / self.peak)  # a short last block would stand out
         self.places = self._places()
         self.span = float(self.places[-1] - self.places[0]) or 1.0
         self.x = (self.places - self.places[0]) / self.span
