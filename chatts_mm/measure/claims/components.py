@@ -52,9 +52,9 @@ def course(sample: Sample) -> Course:
     if not sample.varies:
         return Course(0.0, 0.001, 0.001)
     weights, curve, beside = np.polyfit(x, y, 1), sample.fit.trend(x), float(sample.cycle.std())
-    line = np.polyval(weights, x)
+    line = np.asarray(np.polyval(weights, x), np.float64)
     moves = _clear(line, min(y - curve, y - line, key=np.std), beside)
-    bends = _clear(np.asarray(curve * 0.6), y - curve, beside)
+    bends = _clear(0.6 * curve, y - curve, beside)
     if source := sample.differenced:  # noise in the steps hides a drift in them that the levels show plainly
         bends = max(bends, every((course(source).trends, 1 - source.fit.forms["linear"], grade(4 - 8 * source.memory))))
     return Course(float(weights[0]) * sample.scale, moves, max(moves, bends))
