@@ -2,7 +2,8 @@
 
 import signal
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,17 +28,23 @@ def _assistant(model: str | None) -> "Assistant":
     return Assistant.from_pretrained(model)
 
 
+@contextmanager
+def _claiming(host: str, port: int) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port.") from error
+
+
 def _bound(host: str, port: int, keyed: bool) -> socket.socket:
     """It is bound before the model loads, so that a taken port fails early, and listens only after."""
-    try:
+    with _claiming(host, port):
         family, kind, protocol, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
         if not keyed and not is_loopback(str(address[0])):
             raise InputError(f"Other machines can reach {host}, so it needs a key. Set {KEY_VARIABLE} or --api-key.")
         listener = socket.socket(family, kind, protocol)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(address)
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port.") from error
     return listener
 
 
@@ -73,7 +80,8 @@ def serve(
         bot = _assistant(model)
         next(bot.chat({"cpu": [1.0, 3.0, 2.0]}).stream(_FIRST_QUESTION), "")
         server = Server(bot, settings)
-        listener.listen()
+        with _claiming(host, port):  # another server may have been loading on the same port
+            listener.listen()
         url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
         notify(f"Serving on {url}/v1, described at {url}/docs. Ctrl-C stops it.")
         server.run([listener])

@@ -134,6 +134,12 @@ def test_malformed_requests_get_openai_shaped_refusals(site):
     assert refused(site.http.get("/v1/nothing"))[0] == 404
 
 
+def test_a_number_too_large_for_a_float_is_bad_input(site):
+    forecast = {"data": [series("cpu", range(20))], "anchors": [[1, 0, 10**400]]}
+    for path, body in (("/v1/forecast", forecast), ("/v1/generate", {"description": "a rise", "length": 10**400})):
+        assert refused(site.http.post(path, json=body))[0] == 400
+
+
 def test_the_evaluation_takes_no_others_answer_for_a_right_one():
     one, other = questions("test", 2)
     assert one.is_answered_by(f"It was {max(one.values)} at position 3.")

@@ -25,7 +25,8 @@ def described(error: BaseException) -> tuple[int, dict[str, Any]]:
     elif isinstance(error, RequestValidationError):
         first = error.errors()[0]
         param = ".".join(map(str, first["loc"][1:]))[:200] or None
-        status, message = 400, f"{param or 'The body'}: {first['msg'].removeprefix('Value error, ')}."
+        cause = first["msg"].removeprefix("Value error, ")
+        status, message = 400, f"{param}: {cause}." if param else "The body must be a JSON object. See /docs."
     elif isinstance(error, InputError | EngineUnavailable):
         status, message = 400 if isinstance(error, InputError) else 503, str(error)
     else:

@@ -22,7 +22,7 @@ MAX_MESSAGES = 1_000
 MAX_RULES_CHARACTERS = 50_000
 
 Name = Annotated[str, Field(max_length=1_000)]
-Seed = Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)]
+Whole = Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)]
 
 
 class TextPart(BaseModel):
@@ -91,7 +91,8 @@ def _as_parts(content: Any) -> Any:
     return [] if content is None else [{"text": content}] if isinstance(content, str) else content
 
 
-_Series, _File = Annotated[SeriesPart, Tag("timeseries")], Annotated[FilePart, Tag("file")]
+_Series = Annotated[SeriesPart, Tag("timeseries")]
+_File = Annotated[FilePart, Tag("file")]
 DataPart = Annotated[_Series | _File, _one_of("timeseries or file")]
 Part = Annotated[Annotated[TextPart, Tag("text")] | _Series | _File, _one_of("text, timeseries or file")]
 Data = Annotated[list[DataPart], Field(min_length=1, max_length=MAX_SERIES, fail_fast=True), BeforeValidator(_listed)]
@@ -102,7 +103,7 @@ _Stops = Annotated[list[Name], Field(max_length=16, fail_fast=True)]
 class Document(BaseModel):
     """A dated text."""
 
-    date: str | StrictInt = Field(description="A date, or a position from 0.")
+    date: str | Whole = Field(description="A date, or a position from 0.")
     text: str
 
 
@@ -120,7 +121,7 @@ class Reads(BaseModel):
     )
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(None, description="For dates such as 01/02/2024.")
     decimal: Literal[".", ","] | None = Field(None, description="For numbers such as 1,234.")
-    sheet: Name | StrictInt | None = Field(None, description="Of an Excel file: its name, or its number from 1.")
+    sheet: Name | Whole | None = Field(None, description="Of an Excel file: its name, or its number from 1.")
     encoding: Name | None = Field(None, description="A code page such as cp1251.")
 
 
@@ -145,10 +146,10 @@ class ChatRequest(Reads):
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     stop: Annotated[_Stops | None, BeforeValidator(_listed, json_schema_input_type=str | _Stops | None)] = None
-    max_tokens: StrictInt | None = Field(None, ge=1, description="Of the answer's text.")
-    max_completion_tokens: StrictInt | None = Field(None, ge=1, description="Overrides max_tokens.")
+    max_tokens: Whole | None = Field(None, ge=1, description="Of the answer's text.")
+    max_completion_tokens: Whole | None = Field(None, ge=1, description="Overrides max_tokens.")
     temperature: StrictFloat | None = Field(None, ge=0, le=2, description="By default 0, which is greedy.")
-    seed: Seed | None = Field(None, description="For sampled words, generated series and forecasts.")
+    seed: Whole | None = Field(None, description="For sampled words, generated series and forecasts.")
     measure: bool = Field(True, description="Without measurements, figures are the model's estimates.")
     documents: Documents | None = Field(None, description="For forecasts and findings to draw on.")
     n: Literal[1] | None = None
@@ -160,21 +161,21 @@ class ChatRequest(Reads):
 class Task(Reads):
     model_config = ConfigDict(extra="forbid")
 
-    seed: Seed = 0
+    seed: Whole = 0
     format: Literal["json", "csv"] = Field("json", description="The CSV is the one that the command line writes.")
 
 
 class GenerateRequest(Task):
     description: str = ""
-    length: StrictInt | None = Field(None, description="Points in each; else as the description says, or 256.")
-    count: StrictInt | None = Field(None, description="Samples; else as the description says, or 1.")
+    length: Whole | None = Field(None, description="Points in each; else as the description says, or 256.")
+    count: Whole | None = Field(None, description="Samples; else as the description says, or 1.")
     like: Data | None = Field(None, description="Take the character, scale and clock of this data.")
 
 
 class EditRequest(Task):
     data: Data
     instruction: str
-    count: StrictInt = 1
+    count: Whole = 1
 
 
 _Anchors = Annotated[list[list[Any]], Field(max_length=100, fail_fast=True)]
@@ -182,14 +183,14 @@ _Anchors = Annotated[list[list[Any]], Field(max_length=100, fail_fast=True)]
 
 class ForecastRequest(Task):
     data: Data
-    horizon: StrictInt | Name = Field(12, description='Steps, or words such as "two weeks".')
+    horizon: Whole | Name = Field(12, description='Steps, or words such as "two weeks".')
     scenario: str | None = Field(None, description="What is going to happen, in words.")
     documents: Documents | None = None
     anchors: _Anchors | dict[str, _Anchors] | None = Field(
         None, description="Each is [step, low, high] or [step, low, high, confidence]. By name for several series."
     )
     guidance: Guidance | None = Field(None, description="An earlier response's, to use in the agents' place.")
-    count: StrictInt = Field(COUNT, description="Sample paths.")
+    count: Whole = Field(COUNT, description="Sample paths.")
 
 
 class DetectRequest(Task):

@@ -28,8 +28,13 @@ def event(value: Any) -> str:
 
 
 class Workers:
+    """The thread that worked last works next. Each has a heap of its own, so taking turns would grow them all."""
+
     def __init__(self, threads: int) -> None:
-        self._pool, self._free = ThreadPoolExecutor(threads, "chatts-mm"), asyncio.Semaphore(threads)
+        self._threads = [ThreadPoolExecutor(1, "chatts-mm") for _ in range(threads)]
+        self._free: asyncio.LifoQueue[ThreadPoolExecutor] = asyncio.LifoQueue()
+        for thread in self._threads:
+            self._free.put_nowait(thread)
         self._stopping = False
 
     async def run(self, work: Callable[[], Pieces], deliver: Callable[[str], None]) -> None:
@@ -46,15 +51,17 @@ class Workers:
                     if piece:
                         loop.call_soon_threadsafe(deliver, piece)
 
-        async with self._free:
-            running = loop.run_in_executor(self._pool, drive)
-            try:
-                await asyncio.wait([running])
-            except asyncio.CancelledError:
-                abandoned.set()
-                await asyncio.gather(running, return_exceptions=True)
-                raise
-            running.result()
+        thread = await self._free.get()
+        running = loop.run_in_executor(thread, drive)
+        try:
+            await asyncio.wait([running])
+        except asyncio.CancelledError:
+            abandoned.set()
+            await asyncio.gather(running, return_exceptions=True)
+            raise
+        finally:
+            self._free.put_nowait(thread)
+        running.result()
 
     def _check(self) -> None:
         if self._stopping:
@@ -66,7 +73,8 @@ class Workers:
 
     def close(self) -> None:
         self.stop()
-        self._pool.shutdown()
+        for thread in self._threads:
+            thread.shutdown()
 
 
 class Job(Response):

@@ -157,7 +157,7 @@ def _anchor(given: Any, series: tuple[str, ...]) -> Anchor:
         first, last = step if isinstance(step, Iterable) else (step, step)
         kind: Kind = "limit" if math.isinf(low) or math.isinf(high) else "band"
         return Anchor(spans=(Span(first, last),), series=series, kind=kind, low=low, high=high, confidence=confidence)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         cause = (
             complaint(error).replace("spans.0.", "the ")
             if isinstance(error, ValidationError)
