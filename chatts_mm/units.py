@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, lru_cache
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,6 +47,7 @@ _ALIASES |= {f"{prefix}bps".lower(): f"{prefix}bit/second" for prefix in "kMGT"}
 _EXACT = {"mW": "mW", "mWh": "mWh", "mHz": "mHz", "mb": "MB", "b": "bit", "Bps": "B/second"}
 _EXACT |= {f"{prefix}b": f"{prefix.replace('K', 'k')}bit" for prefix in "KMGT"}
 _EXACT |= {f"{prefix}Bps": f"{prefix.replace('K', 'k')}B/second" for prefix in "kKMGT"}
+_BUILDING = Lock()
 _PLAIN = re.compile(r"(?:[^\W\d_]|[°%‰℃℉])(?:[^\W\d]|[ °%]){0,30}(?:(?:\^|\*\*)?-?[1-4])?")
 
 
@@ -78,8 +80,14 @@ def is_unit(spelling: str) -> bool:
     return spelling.strip().lower() in _ALIASES or _parse(spelling) is not None
 
 
-@cache
 def _registry() -> "pint.UnitRegistry[Any]":
+    """The same one for every thread, since units of two registries do not mix."""
+    with _BUILDING:
+        return _built_registry()
+
+
+@cache
+def _built_registry() -> "pint.UnitRegistry[Any]":
     import pint
 
     return pint.UnitRegistry()

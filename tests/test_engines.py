@@ -141,7 +141,7 @@ def test_batched_logits_equal_those_alone_to_the_last_bit(opened):
     (alone, _), (crowded, _) = opened(), opened()
 
     def steps(backend, i):
-        return torch.cat([logits(backend, IDS[50 * i : 53 * i + 4 + n], IDS[: i % 3]) for n in range(6)])
+        return torch.cat([logits(backend, IDS[50 * i : 53 * i + 4 + n * (1 + i % 3)]) for n in range(6)])
 
     assert all(torch.equal(got, steps(alone, i)) for i, got in enumerate(together(lambda i: steps(crowded, i), 8)))
 

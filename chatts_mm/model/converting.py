@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers import PreTrainedConfig
-from transformers.utils import cached_file
+from transformers.utils.hub import cached_file
 
 from chatts_mm.encoders.patch_encoder import EncoderConfig
 from chatts_mm.model.backend import Embedder

@@ -20,8 +20,8 @@ _SHORT = 12
 """A job with more new tokens runs alone, since attention pads a batch to its longest."""
 _CHUNK = 256
 """The most tokens of a prompt that others wait behind."""
-_DRAFTED = 16
-"""Shared among the jobs of a step. A draft saves a pass over the weights, which a batch has already shared out."""
+_FULL = 12
+"""Drafts fill a step up to so many tokens. They save passes over the weights, which cost each of a batch little."""
 
 
 @dataclass(eq=False)
@@ -110,7 +110,7 @@ class OnnxBackend:
         chunks, reached = [], []
         for job in batch:
             assert job.slot
-            job.draft, start = job.draft[: _DRAFTED // len(batch)], len(job.slot.held)
+            job.draft, start = job.draft[: max(0, _FULL // len(batch) - 1)], len(job.slot.held)
             ids = job.ids + job.draft
             end = len(ids) if job.unread <= _CHUNK else start + _CHUNK
             embeddings = self.embedder(ids, job.series, start)[: end - start]

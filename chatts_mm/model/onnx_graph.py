@@ -96,9 +96,15 @@ class _Graph:
         blocks = nn.functional.pad(weight, (0, -columns % _BLOCK)).view(rows, -1, _BLOCK) @ _ROTATION
         scales = (torch.maximum(blocks.amax(-1), -blocks.amin(-1)) / 127).clamp(min=1e-30)
         levels = blocks.div_(scales[..., None]).round_().add_(128).to(torch.uint8)
-        sizes = {"K": blocks[0].numel(), "N": rows, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
+        sizes: dict[str, Any] = {
+            "K": blocks[0].numel(),
+            "N": rows,
+            "bits": 8,
+            "block_size": _BLOCK,
+            "accuracy_level": 4,
+        }
         y = self.node("MatMulNBits", x, self.weight(levels), self.weight(scales), domain=_CONTRIB, **sizes)
-        biases = [layer.bias for layer in layers if layer.bias is not None]
+        biases: list[Tensor] = [layer.bias for layer in layers if layer.bias is not None]
         return self.node("Add", y, self.weight(torch.cat(biases))) if biases else y
 
     def norm(self, x: str, norm: Any) -> str:
