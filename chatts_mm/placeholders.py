@@ -12,6 +12,8 @@ _LEAD_IN = re.compile(
     r"|is|are|do|does|did|what|when|how|look|at|of|in|to|and|or|with|than|vs)\b(?![:=]))*",
     re.IGNORECASE,
 )
+_OBJECT = re.compile(r"\b(?:of|in|for|from|does|did|do)\Z", re.IGNORECASE)
+"""After such a word the placeholder is the noun, as in "the minimum of <ts><ts/>"."""
 _SUBJECT = re.compile(r"(.*?)\s*(?:[:(,=]| (?:is|has|with|of|in)\b\s*(?:$|an? |the |of |\d)|$)")
 
 
@@ -20,6 +22,8 @@ def _name(before: str) -> str:
     line = before.rstrip().rpartition("\n")[2]
     if quoted := _QUOTED.findall(line):
         return str(quoted[-1])
+    if _OBJECT.search(line):
+        return ""
     subject = _SUBJECT.match(_LEAD_IN.sub("", re.split(r"[.;?!] ", line)[-1]))
     return subject[1] if subject and len(subject[1].split()) <= 4 else ""
 

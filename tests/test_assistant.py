@@ -63,11 +63,10 @@ def test_streamed_pieces_make_the_answer(bundled, example):
     [
         ("Generate a slowly rising series with a dip near the end", "generate"),
         ("Remove the spike from cpu", "edit"),
-        pytest.param(
-            "can you make out a daily pattern in cpu?",
-            "season",
-            marks=pytest.mark.xfail(reason="The bundled adapter takes it for a request to forecast."),
-        ),
+        ("can you make out a daily pattern in cpu?", "season"),
+        ("Is memory stationary?", "check"),
+        ("Which metric is the root cause of the trouble in cpu?", "origin"),
+        ("Write this up for the weekly report", "report"),
         ("Forecast requests for the next 3 days", "forecast"),
         ("Find the anomalies in this file", "detect"),
     ],
@@ -111,6 +110,7 @@ def test_arrays_take_their_names_from_the_question():
     data = read_series([[1, 2], [3, 4]])
     assert named_by("- CPU (256 points): <ts><ts/>\n- Disk IO is <ts><ts/>", data).names == ["CPU", "Disk IO"]
     assert named_by("Here is A: <ts><ts/> and cost of sales <ts><ts/>", data).names == ["A", "cost of sales"]
+    assert named_by("Is the minimum of <ts><ts/> under the mean of <ts><ts/>?", data).names == data.names
     for unnamed in (
         "<ts><ts/> <ts><ts/>",
         "Are <ts><ts/> and <ts><ts/> alike?",
@@ -145,3 +145,14 @@ def test_an_edit_in_chat_never_replaces_the_files_series(bundled, example):
     assert np.nanmax(edited) < np.nanmax(before)
     np.testing.assert_array_equal(chat.data["cpu (%)"].values, before)
     assert chat.send("what is its maximum?").evidence[0].series == "cpu (%) (edited)"
+
+
+def test_a_multiple_choice_question_gets_its_option_and_the_grounds(bundled):
+    values = np.exp(np.arange(128) / 40) + np.random.default_rng(0).normal(0, 0.1, 128)
+    text = bundled.ask("How does this grow?\nA) In a straight line\nB) Ever faster\nC) It does not", [values]).text
+    assert text.startswith("B) Ever faster. ") and "exponential" in text
+
+
+def test_two_questions_in_one_message_are_both_answered(bundled, example, table):
+    text = bundled.ask("What was the highest cpu? Also, are there any gaps?", example).text
+    assert f"{table['cpu (%)'].max()}%" in text and "gap" in text

@@ -44,7 +44,7 @@ def test_a_packed_row_has_the_loss_of_its_conversations_run_one_by_one(tiny_back
     model = ChatTSForCausalLM.from_backbone(tiny_backbone(), {"width": 16, "mixer_layers": 1}).eval()
     dialogues, processor = [SETS[name](Dice(seed)) for seed in range(2)], ChatTSProcessor(tokenizer)
     prompts = [processor.prompt(d.data.series, turns, d.measuring) for d in dialogues for turns in d.threads]
-    row, losses = Row(1500), {}
+    row, losses = Row(3000), {}
     with torch.no_grad():
         for prompt in prompts:
             assert row.add(prompt)

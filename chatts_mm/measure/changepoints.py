@@ -18,7 +18,7 @@ def block_means(values: Floats, points: int) -> tuple[Floats, int]:
     return np.add.reduceat(values, starts, axis=0) / np.diff(starts, append=len(values)), size
 
 
-def _piece_costs(y: Floats, slope_price: float) -> Floats:
+def piece_costs(y: Floats, slope_price: float) -> Floats:
     """(n + 1, n + 1): the squared error of a level or a line, whichever is cheaper, on y[start:end]."""
     t = np.arange(len(y) + 1.0)
     count = np.maximum(t[None] - t[:, None], 1)
@@ -39,7 +39,7 @@ def change_points(*channels: Floats) -> list[int]:
     blocks = [block_means((values - values.mean()) / values.std(), _MAX_POINTS) for values in varied]
     length, size = len(blocks[0][0]), blocks[0][1]
     price = _PRICE * np.log(length)
-    costs = sum(_piece_costs(y, price / 3) for y, _ in blocks) + np.zeros(1)
+    costs = sum(piece_costs(y, price / 3) for y, _ in blocks) + np.zeros(1)
     best, previous = np.r_[0.0, np.full(length, np.inf)], np.zeros(length + 1, int)
     for end in range(_MIN_PIECE, length + 1):
         totals = best[: end - _MIN_PIECE + 1] + costs[: end - _MIN_PIECE + 1, end]

@@ -9,7 +9,7 @@ import numpy as np
 
 from chatts_mm.errors import InputError
 from chatts_mm.measure.amounts import resolve_amount
-from chatts_mm.measure.claims.operations import weigh
+from chatts_mm.measure.claims.operations import Weighed, opening_a_sentence, weigh
 from chatts_mm.measure.options import Option, options_in
 from chatts_mm.measure.periods.resolve import Reference, resolve_period
 from chatts_mm.measure.result import Evidence, Refusal, Result
@@ -30,11 +30,16 @@ def choose(request: Request) -> Result:
     if len(options) != len(request.claims) or not options:
         raise InputError("List the options one a line, such as 'A) rising'.")
     scope = [("time", words) for words in request.call.all("time")]
-    weighed, failure = {}, InputError("None of the options says anything that the data can show.")
+    weighed: dict[Option, Weighed] = {}
+    failure: Exception = InputError("None of the options says anything that the data can show.")
+    caveats: dict[Option, list[str]] = {}
     for option, claim in zip(options, request.claims, strict=True):
+        if _OTHERWISE in claim.clauses:
+            continue
+        request.notes = caveats[option] = []
         try:
-            weighed |= {} if _OTHERWISE in claim.clauses else {option: weigh(request, [*scope, *claim.clauses])}
-        except InputError as error:
+            weighed[option] = weigh(request, [*scope, *claim.clauses])
+        except (InputError, Refusal) as error:
             failure = error
     if not weighed:
         raise failure
@@ -45,7 +50,9 @@ def choose(request: Request) -> Result:
     notes = [f"The data fits {' and '.join(tied)} as well."] if tied and chosen is best else []
     if not rest and weighed[best].chance < _DOUBTFUL:
         notes = ["No option fits well; this is the closest."]
-    fields = {"grounds": weighed[best].grounds}
+    notes += [f"{option} could not be checked on the data." for option in caveats if option not in weighed]
+    request.notes = caveats[best]
+    fields = {"grounds": opening_a_sentence(weighed[best].grounds, request)}
     return Result("ok", fields, evidence=list(weighed[best].evidence), notes=notes, option=chosen)
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 
 from chatts_mm.measure.grammar import ALL, CHOICES, KEYS
+from chatts_mm.measure.options import options_in
 from chatts_mm.measure.result import Result
 from chatts_mm.measure.vocabulary import CLAUSES, Slot
 from chatts_mm.model.references import FIELD
@@ -117,6 +118,8 @@ def _figures_fit(text: str, question: str) -> bool:
 
 def opening_fits(text: str, source: str, question: str) -> bool:
     """The first line of a reply: a call, or plain talk that states no figure of its own."""
+    if text.startswith(f"{CALL}cho") and not options_in(question, expected=True):
+        return False  # there is nothing to choose from
     if text.startswith(CALL):
         return call_fits(text[1:], source)
     return not text.startswith("\n") and not FIELD.search(text) and _figures_fit(text, question)

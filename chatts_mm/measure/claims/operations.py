@@ -1,5 +1,6 @@
 """Weighing a claim on the data, and the operations `check` and `identify`."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -165,10 +166,21 @@ def weigh(request: Request, clauses: Sequence[tuple[str, str]]) -> Weighed:
     return Weighed(bounded(some(chance for chance, _ in alternatives)), grounds, evidence)
 
 
+def opening_a_sentence(grounds: str, request: Request) -> str:
+    """With a capital, unless it opens with a series' name, which is quoted as it is."""
+    named = any(re.match(rf"{re.escape(name)}(?!\w)", grounds) for name in request.data.names)
+    return grounds if named else grounds[:1].upper() + grounds[1:]
+
+
 def check(request: Request) -> Result:
     weighed = weigh(request, request.call.clauses)
     notes = ["The data barely decides this."] if abs(weighed.chance - 0.5) < _UNDECIDED else []
-    return Result(yes_or_no(weighed.chance > 0.5), {"grounds": weighed.grounds}, evidence=weighed.evidence, notes=notes)
+    return Result(
+        yes_or_no(weighed.chance > 0.5),
+        {"grounds": opening_a_sentence(weighed.grounds, request)},
+        evidence=weighed.evidence,
+        notes=notes,
+    )
 
 
 def _relation(first: Sample, second: Sample) -> str:
@@ -232,4 +244,4 @@ def identify(request: Request) -> Result:
     evidence = [
         replace(s.subject.evidence(what or "process", text), unit=None) for s, text in zip(samples, found, strict=False)
     ]
-    return Result("ok", {"grounds": "; ".join(found)}, evidence=evidence)
+    return Result("ok", {"grounds": opening_a_sentence("; ".join(found), request)}, evidence=evidence)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from chatts_mm.measure.changepoints import _piece_costs, block_means
+from chatts_mm.measure.changepoints import piece_costs, block_means
 from chatts_mm.measure.claims.chances import exceeds, grade
 from chatts_mm.measure.claims.fitting import FLOOR, Fit, cost, fit_trend, persistence, thinned
 from chatts_mm.measure.claims.stretches import Anomaly, robust_std
@@ -31,7 +31,7 @@ class Piece:
 def _bounds(y: Floats) -> list[int]:
     counts = np.arange(len(y) + 1)[None] - np.arange(len(y) + 1)[:, None]
     usual = max(robust_std(np.diff(y)) ** 2 / 2, FLOOR**2)
-    squares = np.maximum(_piece_costs(y, 2 * usual), 0) + 4 * usual
+    squares = np.maximum(piece_costs(y, 2 * usual), 0) + 4 * usual
     costs = np.where(counts >= 6, counts / 2 * np.log(squares / np.maximum(counts + 2, 1) + usual / 10), np.inf)
     best, previous = np.zeros(len(y) + 1), np.zeros(len(y) + 1, int)
     for end in range(1, len(y) + 1):
