@@ -21,6 +21,7 @@ _ASKS_YES_OR_NO = re.compile(
     r"(^|[.?!,:] |\n)(will|is|are|do|does|did|was|were|has|have|any|anything)\b(?!.*\bor\b)", re.I
 )
 _SLOW = ("check", "identify", "choose")
+_BARE_NAME = len("value")
 _ANY_MEANING = ("more of whatever drives it", "less of whatever drives it")
 
 
@@ -85,6 +86,10 @@ class Thread:
                 series = result.evidence[0].series if result.evidence else ""
                 turn.steps[-1].verdict = result.verdict
                 turn.steps[-1].text = sentence(thread.call.op, result.verdict, question, series)
+                # A sentence that says nothing of the metric would be the easy one to learn for all.
+                vague = any(words in str(turn.steps[-1].text) for words in _ANY_MEANING)
+                if vague and len(calls) == 1 and not self.exact and len(series) > _BARE_NAME:
+                    turn.steps[-1].verdict = turn.steps[-1].text = None
         return thread
 
     def _result(self, call: Call, question: str, claims: Sequence[Call]) -> Result:

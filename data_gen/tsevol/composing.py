@@ -56,6 +56,12 @@ def _asking(attribute: str) -> Pool:
     return Pool([phrasing for phrasing in phrasings() if phrasing.op in _ASKED_BY[attribute].split()])
 
 
+@cache
+def _terse() -> Pool:
+    short = [one for one in _asking("level").members if len(one.text) < 32 and not re.search("[,.:?] | and ", one.text)]
+    return Pool([one for one in short if " + " not in one.header and SERIES in dict(one.pieces)])
+
+
 class Evolver:
     """Evolves questions about one file. Each step draws a fresh attribute: a series, and something about it."""
 
@@ -75,7 +81,9 @@ class Evolver:
         if dice.chance(0.62):
             names = ["depth"] * dice.chance(0.06) + ["reasoning"] + ["constraint"] * dice.chance(0.1)
         else:
-            names = [name for name in ("depth", "breadth", "constraint") if dice.chance(0.3)]
+            names = [
+                name for name in ("depth", "breadth", "constraint") if dice.chance(0.4 if name == "breadth" else 0.3)
+            ]
         draft = self._seed(self.start)
         for name in [*names, "situation"] if not names or dice.chance(0.2) else names:
             draft = replace(self.steps[name](draft), lineage=(*draft.lineage, name))
@@ -100,8 +108,18 @@ class Evolver:
     def _breadth(self, draft: Draft) -> Draft:
         """One more question in the same message."""
         other, joint = self._seed(draft.before), wording(self.dice, "situations", "joints")
+        if self.dice.chance(0.4):
+            return self._listing(draft.before)
         question = draft.question if draft.question[-1] in "?.!" or joint[0] in ",;.\n" else f"{draft.question}?"
         return replace(draft, question=question + joint + other.question, calls=(*draft.calls, *other.calls))
+
+    def _listing(self, before: Thread) -> Draft:
+        """Terse questions in one sentence, as in "max cpu, min memory and the latest load"."""
+        dice = self.dice
+        asked = [before.worded(_terse().draw(dice), grounded=dice.chance(0.6)) for _ in range(dice.choice((2, 2, 3)))]
+        *first, last = (question.rstrip("?.! ") for question, _ in asked)
+        question = ", ".join(first) + dice.choice((" and ", " and ", ", ", ", and ", "; ", " + ")) + last
+        return Draft(before, question + dice.choice(("", "?")), tuple(call for _, calls in asked for call in calls))
 
     def _constraint(self, draft: Draft) -> Draft:
         """Options to choose from, or an instruction on how to answer."""
