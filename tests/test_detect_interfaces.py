@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 
 from chatts_mm import Detection, InputError, Series, SeriesSet, detect, read_series
 from chatts_mm.app.cli import app
+from chatts_mm.charts import extremes
 from chatts_mm.data_gen.threads import sentence, sentences_of
 from chatts_mm.detection import joining, routes
-from chatts_mm.detection.chart import extremes
 from chatts_mm.detection.quoting import with_documents
 from chatts_mm.documents import read_documents
 from chatts_mm.measure.grammar import parse_call
