@@ -102,8 +102,8 @@ def with_step(at, size):
 
 
 def test_the_origin_is_the_series_that_moved_first_before_the_trouble(measurer):
-    run = measurer(start=None, errors=with_step(70, 4), disk=with_step(64, 3), old=with_step(15, 9))
-    assert run("origin errors").startswith("disk is the likeliest source, as it moved first: sudden increase in disk")
+    run = measurer(start=None, errors=with_step(68, 4), disk=with_step(64, 3), old=with_step(15, 9))
+    assert run("origin errors").startswith("disk is the likeliest source, as it moved first: level shift up in disk")
     assert "old" not in run("origin errors")
     assert run("origin old").startswith("Not in this data: no other series moved with")
 
@@ -117,3 +117,14 @@ def test_a_report_covers_every_series(measurer):
     text = measurer(a=np.ones(128) * 3, b=STEPS * 1.0)("report")
     assert text.startswith("From 2024-01-01 to 2024-05-07: a averaged 3,")
     assert "b averaged 63.5, between 0 and 127, and is increasing" in text
+
+
+def test_an_autocorrelation_is_measured_at_the_lag_that_was_asked(perceive):
+    runtime = Runtime(read_series([np.sin(STEPS * np.pi / 8)]), perceive)
+    result = runtime.run(parse_call("identify|what autocorrelation|time at lag 8"), "autocorrelation at lag 8?")
+    assert "-0.9" in result.fields["grounds"] or "-1" in result.fields["grounds"]
+
+
+def test_a_shared_spike_does_not_push_the_lag_of_two_daily_cycles_a_week_away(perceive, example):
+    result = Runtime(read_series(example), perceive).run(parse_call("check cpu; latency|of cpu|pair leads"))
+    assert result.verdict == "no" and "with no delay" in result.fields["grounds"]

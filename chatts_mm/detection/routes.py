@@ -49,7 +49,7 @@ def route(
         if memory.detection is None or memory.detection.data.series != searched:
             memory.detection = search(SeriesSet(searched), documents, embed, seed, every=True)
         report = memory.detection
-        subjects, within = _scope(request, chosen, report)
+        subjects, within = scope_of(request, chosen, report)
         report = with_rules(report, rules, request.names, within) if rules else report
         names = {series.name for series in chosen}
         found = [one for one in report.intervals if within[one.start : one.end + 1].any() and names & set(one.series)]
@@ -78,7 +78,7 @@ def _rules(request: Request, restate: Restate | None) -> tuple[Rule, ...]:
     return memory.rules
 
 
-def _scope(request: Request, chosen: list[Series], report: Report) -> tuple[list[Subject], Mask]:
+def scope_of(request: Request, chosen: list[Series], report: Report) -> tuple[list[Subject], Mask]:
     """What has values in the periods asked about, and which of the report's points lie in them."""
     within, subjects = np.zeros(len(report.scores), bool), []
     for series in chosen:
@@ -117,7 +117,7 @@ def _result(report: Report, total: int) -> Result:
             fields["quote"] = telling.excerpt(top.document.text)
         promised += [f"${name}" for name in _CLOSINGS if name in fields]
     rows = [_row(report, one, asides=one is not top or bool(report.rules)) for one in report.intervals]
-    evidence = [fact for incident in report.intervals for fact in _evidence(report, incident)] + _readings(report)
+    evidence = [fact for incident in report.intervals for fact in evidence_of(report, incident)] + _readings(report)
     notes = [*telling.cut(len(rows), total), *report.notes]
     closing = "." + "".join(words for name, words in _CLOSINGS.items() if name in fields)
     return Result(verdict, fields, rows, evidence, notes, promised=(*_ROW, *promised), closing=closing)
@@ -132,7 +132,7 @@ def _row(report: Report, incident: Incident, *, asides: bool) -> Fields:
     return row | {"detail": detail, "rule": ", and ".join((f"which fits {listed(telling.fits(incident))}", *document))}
 
 
-def _evidence(report: Report, incident: Incident) -> list[Evidence]:
+def evidence_of(report: Report, incident: Incident) -> list[Evidence]:
     def span(first: int, last: int) -> str:
         return telling.span(report.clock, first, last).partition(" ")[2]
 

@@ -39,10 +39,11 @@ def report(request: Request) -> Result:
     subjects = request.subjects(request.series(everything=True))
     rows, evidence = [], []
     for subject in subjects[:MAX_SERIES]:
-        described = describe(View(subject, request))
+        described = describe(view := View(subject, request))
         event = "".join(f"{row['kind']} {row['when']}, {row['detail']}" for row in described.rows[:1])
         mean = subject.values.mean()
-        rows.append(described.fields | {"name": subject.name, "mean": subject.figure(mean), "event": event or "none"})
+        own = {"name": subject.name, "mean": subject.figure(mean), "trend": view.direction(), "event": event or "none"}
+        rows.append(described.fields | own)
         evidence += [subject.evidence("mean", mean), *described.evidence[:4]]
     first = min(subjects, key=lambda subject: subject.order(0))
     last = max(subjects, key=lambda subject: subject.order(-1))

@@ -26,7 +26,6 @@ from chatts_mm.series import Floats
 _WEAK = 0.3
 _ALIKE = 0.85
 _MAX_PAIRED = 100
-_MAX_TARGETS = 12
 
 
 def _group(request: Request) -> list[Subject]:
@@ -103,8 +102,14 @@ def _moment(view: View, event: Event) -> tuple[bool, pd.Timestamp | int]:
     return view.subject.order(view.index(event.start))
 
 
-def _in_order(request: Request, found: list[tuple[View, Event]]) -> Result:
-    found = sorted(found, key=lambda pair: _moment(*pair))
+def order(request: Request) -> Result:
+    """The series in the order of their first large event."""
+    found = []
+    for view in (View(subject, request) for subject in _group(request)):
+        if events := _changes(view):
+            large = [event for event in events if event.amplitude >= 0.5 * events[0].amplitude]
+            found.append((view, min(large, key=lambda event: event.start)))
+    found.sort(key=lambda pair: _moment(*pair))
     result = event_result(request, found, "change")
     if len(found) > 1 and _moment(*found[0]) == _moment(*found[1]):
         result.verdict = "tied"
@@ -113,23 +118,13 @@ def _in_order(request: Request, found: list[tuple[View, Event]]) -> Result:
     return replace(result, notes=[])
 
 
-def order(request: Request) -> Result:
-    """The series in the order of their first large event."""
-    found = []
-    for view in (View(subject, request) for subject in _group(request)):
-        if events := _changes(view):
-            large = [event for event in events if event.amplitude >= 0.5 * events[0].amplitude]
-            found.append((view, min(large, key=lambda event: event.start)))
-    return _in_order(request, found)
-
-
-def _sharing(views: list[View], anchor: int, before: int, after: int) -> list[tuple[View, Event]]:
+def _sharing(views: list[View], anchor: int, reach: int) -> list[tuple[View, Event]]:
     """Each series' event nearest to the first series' point `anchor`, if it starts within reach of it."""
     first, found = views[0], []
     moment = first.subject.keep(slice(first.index(anchor), first.index(anchor) + 1))
     for view in views:
         place = derive.values_at(moment, replace(view.subject, values=view.places.astype(np.float64)))[0]
-        close = [event for event in _changes(view) if -before <= event.start - place <= after]
+        close = [event for event in _changes(view) if abs(event.start - place) <= reach]
         found += [(view, min(close, key=lambda event: abs(event.start - place)))] if close else []
     return found
 
@@ -141,7 +136,7 @@ def together(request: Request) -> Result:
     # The members of a group lie on both sides of its middle, and so further from each other than from a named point.
     reach = max(2, len(views[0].values) // (16 if near else 11 if request.call.op == "cluster" else 50))
     anchors = [int(parse_number(near))] if near else [event.start for event in _changes(views[0])]
-    shared = max((_sharing(views, anchor, reach, reach) for anchor in anchors), key=len, default=[])
+    shared = max((_sharing(views, anchor, reach) for anchor in anchors), key=len, default=[])
     request.call = replace(request.call, arguments={"top": (str(len(views)),)})
     if request.call.op == "cluster":
         return event_result(request, shared, "shared event")
@@ -149,22 +144,6 @@ def together(request: Request) -> Result:
     largest = [(view, events[0]) for view in views if (events := _changes(view))]
     result = event_result(request, shared if holds else largest, "event")
     return replace(result, verdict=yes_or_no(holds) if result.rows else "none")
-
-
-def origin(request: Request) -> Result:
-    """Which series moved first, in the run-up to the named one's largest event, or in the most widely shared."""
-    named = bool(set(request.call.series) - {ALL} or request.names.mentioned(request.question))
-    views, near = [View(subject, request) for subject in _group(request)], request.call.get("near")
-    before, after = (max(2, len(views[0].values) // share) for share in (12, 50))
-    incidents = []
-    for target in views[:1] if named else views[:_MAX_TARGETS]:
-        events = sorted(_changes(target), key=lambda event: abs(event.start - parse_number(near)) if near else 0)
-        others = [view for view in views if view is not target]
-        incidents += [_sharing([target, *others], event.start, before, after) for event in events[:1]]
-    found = max(incidents, key=len, default=[])
-    if len(found) < 2:
-        return replace(event_result(request, found, "change"), verdict="alone" if found else "none")
-    return _in_order(request, found)
 
 
 def _underlying(view: View) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from chatts_mm.detection import routes as detection
+from chatts_mm.detection.origins import origin
 from chatts_mm.errors import InputError
 from chatts_mm.measure import accounts, choosing, quality, relations, shape, statistics, thresholds
 from chatts_mm.measure.claims import operations as claims
@@ -35,7 +36,7 @@ OPERATIONS: dict[str, Operation] = {
     "lag": relations.lag,
     "order": relations.order,
     "alike": relations.alike,
-    "origin": relations.origin,
+    "origin": origin,
     "meaning": accounts.meaning,
     "report": accounts.report,
     "choose": choosing.choose,

@@ -50,6 +50,7 @@ _RELATIONS = {
     "correlated": "move together",
 }
 _UNDECIDED = 0.15
+_LAG = re.compile(r"(?i)\blag[ -]?(?:of )?([1-9]\d{0,6})\b")
 
 
 @dataclass(frozen=True)
@@ -201,13 +202,13 @@ def _its(sample: Sample, grounds: str) -> str:
     return f"it{grounds.removeprefix(sample.name)}" if grounds.startswith(f"{sample.name} ") else grounds
 
 
-def _described(sample: Sample, what: str) -> str:
+def _described(sample: Sample, what: str, at: int = 1) -> str:
     if what in QUANTITIES:
-        figure = quantities.measure(sample, what)
+        figure = quantities.measure(sample, what, None, at)
         varying = ("mean", "std", "variance", "sigma", "period", "amplitude", "swing", "slope", "autocorrelation")
         if what not in varying or len(sample) < 24 or figure.real < 0.5:
             return figure.sentence
-        change = quantities.goes(sample, what, "changing")
+        change = quantities.goes(sample, what, "changing", None, at)
         return f"{figure.sentence}, and " + (
             f"changes: {_its(sample, change.grounds)}" if change.chance > 0.5 else "holds steady"
         )
@@ -225,7 +226,9 @@ def _described(sample: Sample, what: str) -> str:
 
 
 def identify(request: Request) -> Result:
-    what, scope = request.call.get("what"), Scope(time=request.call.get("time") or "")
+    what, period = request.call.get("what"), request.call.get("time") or ""
+    lag = _LAG.search(request.question) if what == "autocorrelation" else None
+    at, scope = int(lag[1]) if lag else 1, Scope(time="" if _LAG.search(period) else period)
     chosen = scopes.chosen(request, "")
     if what in ("relation", *quantities.OF_TWO):
         if (partner := chosen[0][1]) is None:
@@ -240,7 +243,7 @@ def identify(request: Request) -> Result:
         else:
             samples = [scopes.within_scope(request, series, scope) for series, _ in chosen]
         topics = [[what] if what else ["process", "trend"][len(sample) < process.FEWEST :] for sample in samples]
-        found = [_joined(_described(s, topic) for topic in each) for s, each in zip(samples, topics, strict=True)]
+        found = [_joined(_described(s, topic, at) for topic in each) for s, each in zip(samples, topics, strict=True)]
     evidence = [
         replace(s.subject.evidence(what or "process", text), unit=None) for s, text in zip(samples, found, strict=False)
     ]

@@ -65,9 +65,15 @@ def _overlaps(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     return ((sab - sa * sb / count) / np.sqrt(spread)).clip(-1, 1), count
 
 
+def _tamed(values: Floats) -> Floats:
+    """Otherwise a lag that leaves a huge spike outside the overlap would match best."""
+    low, high = np.percentile(values, (2, 98))
+    return values.clip(low - (high - low) / 2, high + (high - low) / 2) if high > low else values
+
+
 def lag(first: Sample, second: Sample) -> Lag:
     """Found on whitened values, since any two drifting series match at many lags."""
-    a, b = _recent(first, second)
+    a, b = map(_tamed, _recent(first, second))
     memory = (autocorrelation(a) + autocorrelation(b)) / 2
     (levels, count), lags = _overlaps(a[1:], b[1:]), np.arange(2 - len(a), len(a) - 1)
     evidence = np.zeros(len(lags))
