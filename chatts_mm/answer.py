@@ -11,6 +11,8 @@ from chatts_mm.series import SeriesSet
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from chatts_mm.detection.report import Report
+
 
 @dataclass
 class Answer:
@@ -21,6 +23,8 @@ class Answer:
     """What the model asked the runtime for, including what the data could not answer."""
     series: Generated | Forecast | None = field(default=None, repr=False)
     """What was generated, edited or forecast in this turn."""
+    report: "Report | None" = field(default=None, repr=False)
+    """If it looked for anomalies: the scores, and the incidents that it names."""
     prompt_tokens: int = field(default=0, repr=False)
     """Of the first prompt that the model saw for it, patch tokens included."""
 

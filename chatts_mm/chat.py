@@ -203,6 +203,7 @@ class Chat:
         answer.calls += [one.call or "" for one in turn.steps[done:]]
         answer.evidence += result.evidence
         answer.series, answer.data = result.series or answer.series, self.data
+        answer.report = result.report or answer.report
         yield f"{result.option}. " if result.option else ""
         fits = partial(constraints.sentence_fits, result=result, question=turn.question)
         growing = _closed(self._line(history, turn, fits), result)

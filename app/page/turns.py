@@ -4,21 +4,20 @@ import logging
 from collections.abc import Callable, Generator
 from contextlib import closing
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, cast
 
 from chatts_mm.answer import Answer
 from chatts_mm.app.page.plans import Form, Plan
-from chatts_mm.charts import Panel, concerned, sample_panels
+from chatts_mm.charts import Panel, sample_panels
 from chatts_mm.detection.chart import incident_panels
-from chatts_mm.detection.report import Incident, Report
+from chatts_mm.detection.report import Report
 from chatts_mm.documents import Documents
 from chatts_mm.errors import EngineUnavailable, InputError
 from chatts_mm.forecasting.chart import fan_panels
 from chatts_mm.forecasting.forecast import Forecast
 from chatts_mm.forecasting.telling import assumptions, interval
 from chatts_mm.generation.generated import Generated
-from chatts_mm.measure.grammar import ALL, parse_call
 from chatts_mm.series import SeriesSet
 
 if TYPE_CHECKING:
@@ -84,7 +83,7 @@ def ask(before: "Chat | None", data: SeriesSet, documents: Documents | None, bot
                 return
             turn.text += piece
     answer = chat.answers[-1]
-    turn.chat, turn.answer, turn.made = chat, answer, answer.series or _incidents(bot, answer, documents)
+    turn.chat, turn.answer, turn.made = chat, answer, answer.series or answer.report
     if isinstance(made := turn.made, Forecast):
         stated = (*made.guidance.anchors, *made.guidance.leans)
         told = any("document" not in one.words for one in stated)
@@ -101,20 +100,3 @@ def rerun(plan: Plan, form: Form, bot: "Assistant", turn: Turn) -> None:
     ]
     turn.text = " ".join((f"Forecast: {'; '.join(ends)}.", *assumptions(made), *made.notes))
     turn.answer, turn.made, turn.plan = Answer(made.history.data, turn.text, series=made), made, new
-
-
-def _incidents(bot: "Assistant", answer: Answer, documents: Documents | None) -> Report | None:
-    """The scores behind an answer that looked for anomalies, with the incidents that it names and in its order."""
-    evidence = [fact for fact in answer.evidence if fact.call and parse_call(fact.call).op == "detect"]
-    if not (names := concerned(answer.data, evidence)):
-        return None
-    call = parse_call(evidence[0].call)
-    everywhere = not call.series or ALL in call.series or call.get("use")
-    report = bot.detect(answer.data if everywhere else SeriesSet(tuple(answer.data[n] for n in names)), documents)
-    said = [(fact.series, fact.marks) for fact in evidence]
-
-    def place(incident: Incident) -> int:
-        own = [(one.series, (report.rows(one.series, one.onset, one.end),)) for one in incident.movements]
-        return min((said.index(one) for one in own if one in said), default=len(said))
-
-    return replace(report, intervals=tuple(sorted((i for i in report.intervals if place(i) < len(said)), key=place)))

@@ -55,7 +55,8 @@ def route(
         found = [one for one in report.intervals if within[one.start : one.end + 1].any() and names & set(one.series)]
         if not found:
             quiet = [subject.evidence("detect", "nothing unusual") for subject in subjects[:_MAX_SERIES]]
-            return Result("none", evidence=quiet + _readings(report), notes=list(report.notes))
+            report = replace(report, intervals=())
+            return Result("none", evidence=quiet + _readings(report), notes=list(report.notes), report=report)
         found.sort(key=lambda incident: not incident.rules)
         report = replace(report, intervals=tuple(found[: how_many(call, _SHOWN)]))
         report = with_documents(report, documents, embed) if embed else report
@@ -120,7 +121,7 @@ def _result(report: Report, total: int) -> Result:
     evidence = [fact for incident in report.intervals for fact in evidence_of(report, incident)] + _readings(report)
     notes = [*telling.cut(len(rows), total), *report.notes]
     closing = "." + "".join(words for name, words in _CLOSINGS.items() if name in fields)
-    return Result(verdict, fields, rows, evidence, notes, promised=(*_ROW, *promised), closing=closing)
+    return Result(verdict, fields, rows, evidence, notes, promised=(*_ROW, *promised), closing=closing, report=report)
 
 
 def _row(report: Report, incident: Incident, *, asides: bool) -> Fields:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from chatts_mm.series import SeriesSet
 
 if TYPE_CHECKING:
+    from chatts_mm.detection.report import Report
     from chatts_mm.forecasting.forecast import Forecast
     from chatts_mm.generation.generated import Generated
     from chatts_mm.measure.options import Option
@@ -46,6 +47,7 @@ class Result:
     """The references and words that the verdict promises, so that the sentence cannot end without them."""
     closing: str = "."
     """What follows the rows, where there are promises. A model that may not stop, and has no way on, would ramble."""
+    report: "Report | None" = None
     option: "Option | None" = None
     """The answer, if the question offered a choice."""
 
