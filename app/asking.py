@@ -14,26 +14,23 @@ from chatts_mm.app.options import (
     Decimal,
     Documents,
     Encoding,
+    Engine,
     File,
     Json,
     Measure,
     Model,
     Sheet,
     Temperature,
+    VllmOptions,
+    VllmUrl,
+    assistant,
 )
 from chatts_mm.app.output import answer_dict, notify, plot_file, replacing, show, show_json
-from chatts_mm.errors import InputError
+from chatts_mm.errors import EngineUnavailable, InputError
+from chatts_mm.model.engine_names import EngineName
 
 if TYPE_CHECKING:
     from chatts_mm.chat import Chat
-    from chatts_mm.series import SeriesSet
-
-
-def _start(data: "SeriesSet", documents: Path | None, model: str | None, measure: bool, temperature: float) -> "Chat":
-    announced(data)
-    from chatts_mm.assistant import Assistant
-
-    return Assistant.from_pretrained(model).chat(data, documents=documents, measure=measure, temperature=temperature)
 
 
 def _stream(conversation: "Chat", message: str) -> None:
@@ -66,6 +63,9 @@ def ask(
     plot: Annotated[Path | None, Option(dir_okay=False, help="Save a plot with the evidence marked.")] = None,
     documents: Documents = None,
     model: Model = None,
+    engine: Engine = EngineName.auto,
+    vllm_url: VllmUrl = None,
+    vllm_options: VllmOptions = None,
     measure: Measure = True,
     temperature: Temperature = 0.0,
     date_order: DateOrder = None,
@@ -78,7 +78,9 @@ def ask(
         if plot:
             plot = stack.enter_context(plot_file(plot))
         data = quietly_read(file, columns, date_order=date_order, decimal=decimal, sheet=sheet, encoding=encoding)
-        conversation = _start(data, documents, model, measure, temperature)
+        announced(data)
+        bot = assistant(model, engine, vllm_url, vllm_options)
+        conversation = bot.chat(data, documents=documents, measure=measure, temperature=temperature)
         if as_json:
             show_json(answer_dict(conversation.send(question)))
         else:
@@ -114,6 +116,9 @@ def chat(
     columns: Columns = None,
     documents: Documents = None,
     model: Model = None,
+    engine: Engine = EngineName.auto,
+    vllm_url: VllmUrl = None,
+    vllm_options: VllmOptions = None,
     measure: Measure = True,
     temperature: Temperature = 0.0,
     date_order: DateOrder = None,
@@ -126,7 +131,9 @@ def chat(
         raise InputError("A chat reads its questions from standard input, so its data must be in a file.")
     options = {"date_order": date_order, "decimal": decimal, "sheet": sheet, "encoding": encoding}
     data = joined({file: quietly_read(file, columns, **options) for file in files or ()})
-    conversation = _start(data, documents, model, measure, temperature)
+    announced(data)
+    bot = assistant(model, engine, vllm_url, vllm_options)
+    conversation = bot.chat(data, documents=documents, measure=measure, temperature=temperature)
     if interactive := sys.stdin.isatty():
         notify(f"{len(data)} series loaded. Ask away, or use /evidence, /plot FILE, /save FILE or /quit.")
     while True:
@@ -138,5 +145,5 @@ def chat(
                 (_command if line.startswith("/") else _stream)(conversation, line)
         except EOFError:
             return
-        except InputError as error:
+        except (EngineUnavailable, InputError) as error:
             notify(f"error: {error}")

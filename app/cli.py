@@ -4,9 +4,20 @@ import sys
 
 import typer
 
-from chatts_mm.app import asking, building, detecting, evaluating, forecasting, making, serving, training
+from chatts_mm.app import (
+    asking,
+    browsing,
+    building,
+    detecting,
+    evaluating,
+    exporting,
+    forecasting,
+    making,
+    serving,
+    training,
+)
 from chatts_mm.app.output import notify
-from chatts_mm.errors import InputError
+from chatts_mm.errors import EngineUnavailable, InputError
 
 app = typer.Typer(
     help="Ask a time series a question; every figure in the answer is measured from the data.",
@@ -18,7 +29,9 @@ app = typer.Typer(
 for command in (asking.ask, asking.chat, asking.inspect, making.generate, making.edit, forecasting.forecast):
     app.command()(command)
 app.command()(detecting.detect)
+app.command()(browsing.app)
 app.command()(serving.serve)
+app.command()(exporting.export)
 app.command()(building.data)
 app.command()(training.train)
 app.command("eval")(evaluating.evaluate)
@@ -27,6 +40,6 @@ app.command("eval")(evaluating.evaluate)
 def main() -> None:
     try:
         app()
-    except InputError as error:
+    except (EngineUnavailable, InputError) as error:
         notify(f"error: {error}")
-        sys.exit(2)
+        sys.exit(2 if isinstance(error, InputError) else 1)

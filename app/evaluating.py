@@ -2,18 +2,21 @@
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from enum import StrEnum
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from chatts_mm.app.options import Measure, Model, Output
+from chatts_mm.app.options import Engine, Measure, Model, Output, VllmOptions, VllmUrl, assistant
 from chatts_mm.app.output import replacing, show_json
 from chatts_mm.errors import InputError
+from chatts_mm.model.engine_names import EngineName, chosen
 
 if TYPE_CHECKING:
     from chatts_mm.assistant import Assistant
@@ -56,6 +59,7 @@ class Run:
     suite: Suite
     data: str | None
     model: str | None
+    engine: str
     measure: bool
     limit: int | None
     sections: list[str]
@@ -71,10 +75,13 @@ def evaluate(
         Path | None, Option(exists=True, help="The public data that the suite reads; see docs/results.md.")
     ] = None,
     model: Model = None,
+    engine: Engine = EngineName.auto,
+    vllm_url: VllmUrl = None,
+    vllm_options: VllmOptions = None,
     measure: Measure = True,
     limit: Annotated[int | None, Option(min=1, help="Use this many items.")] = None,
     section: Annotated[
-        list[str] | None, Option(help="Of reasoning, generation, forecast or anomaly: run only this section.")
+        list[str] | None, Option(help="Of reasoning, generation, forecast, anomaly or serving: run only this section.")
     ] = None,
     part: Annotated[Part, Option(help="The part of our own cases, and of TimeSeriesExam.")] = Part.test,
     steps: Annotated[int, Option(min=1, help="For generation: the training budget of each benchmark model.")] = 800,
@@ -108,9 +115,9 @@ def evaluate(
     from chatts_mm.endpoint import Cache
     from chatts_mm.eval.shards import joined, shard_of
 
-    run = Run(
-        suite, str(data) if data else None, model, measure, limit, section or [], part, steps, baseline, baseline_model
-    )
+    engine, folder = chosen(engine, vllm_url, vllm_options), str(data) if data else None
+    run = Run(suite, folder, model, engine, measure, limit, section or [], part, steps, baseline, baseline_model)
+    make = partial(assistant, model, engine, vllm_url, vllm_options)
     kept = Cache(cache)
     referee = _judge(judge, judge_model, kept) if judge and judge_model else None
     with replacing(output) if output else nullcontext() as scratch:
@@ -118,17 +125,11 @@ def evaluate(
             settings, predictions = joined(merge, suite)
             report = _summary(suite, predictions, referee)
         else:
-            settings, report = asdict(run), _report(run, shard_of(shard), referee, kept)
+            settings, report = asdict(run), _report(run, make, shard_of(shard), referee, kept)
         show_json(report.figures)
         if scratch:
             saved = {"run": settings} | ({"shard": shard} if shard else {}) | vars(report)
             scratch.write_text(json.dumps(saved, indent=1, ensure_ascii=False), encoding="utf-8")
-
-
-def _assistant(run: Run) -> "Assistant":
-    from chatts_mm.assistant import Assistant
-
-    return Assistant.from_pretrained(run.model)
 
 
 def _judge(url: str, model: str, cache: "Cache") -> "Judge":
@@ -139,12 +140,12 @@ def _judge(url: str, model: str, cache: "Cache") -> "Judge":
     return Judge(Endpoint(url, model, os.environ.get(KEY_VARIABLE) or "none", cache))
 
 
-def _system(run: Run, cache: "Cache") -> "System":
+def _system(run: Run, make: Callable[[], "Assistant"], cache: "Cache") -> "System":
     from chatts_mm.endpoint import Endpoint
     from chatts_mm.eval.reasoning.systems import Backbone, Ours, Remote, backbone_of
 
     if run.baseline is None:
-        return Ours(_assistant(run), run.measure)
+        return Ours(make(), run.measure)
     if run.baseline == "text":
         return Backbone(run.baseline_model or backbone_of(run.model))
     return Remote(Endpoint(run.baseline, run.baseline_model or "", cache=cache))
@@ -159,23 +160,23 @@ def _summary(suite: Suite, predictions: list[dict[str, Any]], judge: "Judge | No
     return alignment.summary(predictions) if suite == Suite.alignment else questions.summary(predictions)
 
 
-def _report(run: Run, shard: slice, judge: "Judge | None", cache: "Cache") -> "Report":
+def _report(run: Run, make: Callable[[], "Assistant"], shard: slice, judge: "Judge | None", cache: "Cache") -> "Report":
     data = Path(run.data) if run.data else None
     match run.suite:
         case Suite.alignment:
             from chatts_mm.eval import alignment
 
-            return alignment.evaluate(_assistant(run), data or Path(), run.measure, run.limit, shard)
+            return alignment.evaluate(make(), data or Path(), run.measure, run.limit, shard)
         case Suite.questions | Suite.unseen:
             from chatts_mm.eval import questions
 
             unseen = run.part if run.suite == Suite.unseen else None
-            return questions.evaluate(_assistant(run), data or Path(), run.measure, run.limit, shard, unseen)
+            return questions.evaluate(make(), data or Path(), run.measure, run.limit, shard, unseen)
         case Suite.reasoning:
             from chatts_mm.eval.reasoning import suite as reasoning
 
             sections = reasoning.load(run.sections, data, run.part, run.limit)
-            return reasoning.evaluate(_system(run, cache), sections, judge, shard)
+            return reasoning.evaluate(_system(run, make, cache), sections, judge, shard)
         case Suite.changepoints:
             from chatts_mm.eval import changepoints
 
@@ -183,11 +184,11 @@ def _report(run: Run, shard: slice, judge: "Judge | None", cache: "Cache") -> "R
         case Suite.seeing:
             from chatts_mm.eval import seeing
 
-            return seeing.evaluate(_assistant(run), run.limit)
+            return seeing.evaluate(make(), run.limit)
         case Suite.wording:
             from chatts_mm.eval import wording
 
-            return wording.evaluate(_assistant(run), run.limit)
+            return wording.evaluate(make(), run.limit)
         case Suite.generator:
             from chatts_mm.eval import generator_speed
 
@@ -199,17 +200,17 @@ def _report(run: Run, shard: slice, judge: "Judge | None", cache: "Cache") -> "R
         case Suite.serving:
             from chatts_mm.eval import serving
 
-            return serving.evaluate(run.model, run.limit)
+            return serving.evaluate(make(), run.model, run.engine, run.sections, run.limit)
         case Suite.generation:
             if not find_spec("diffusers"):
                 raise InputError("This suite's baseline needs diffusers. Install chatts-mm[eval].")
             from chatts_mm.eval.generation import suite as generation
 
-            return generation.evaluate(run.model, run.sections, data, run.part, run.steps, run.limit)
+            return generation.evaluate(make, run.sections, data, run.part, run.steps, run.limit)
         case Suite.forecast:
             from chatts_mm.eval.forecast import suite as forecast
 
-            return forecast.evaluate(run.model, run.sections, data, run.part, run.limit)
+            return forecast.evaluate(make, run.sections, data, run.part, run.limit)
         case Suite.anomaly:
             from chatts_mm.eval.anomaly import suite as anomaly
 

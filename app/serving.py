@@ -5,27 +5,18 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
-from chatts_mm.app.options import Model
+from chatts_mm.app.options import Engine, Model, VllmOptions, VllmUrl, assistant
 from chatts_mm.app.output import notify
 from chatts_mm.app.server.settings import KEY_VARIABLE, Settings, is_loopback
 from chatts_mm.errors import InputError
-
-if TYPE_CHECKING:
-    from chatts_mm.assistant import Assistant
+from chatts_mm.model.engine_names import EngineName
 
 _FIRST_QUESTION = "What was the highest load?"
 """It loads what is loaded on first use."""
-
-
-def _assistant(model: str | None) -> "Assistant":
-    """The one place where the server's assistant is made."""
-    from chatts_mm.assistant import Assistant
-
-    return Assistant.from_pretrained(model)
 
 
 @contextmanager
@@ -63,6 +54,9 @@ def serve(
         int, Option(min=0, help="Conversations to keep in memory, so that follow-ups need no replay.")
     ] = Settings.conversations,
     model: Model = None,
+    engine: Engine = EngineName.auto,
+    vllm_url: VllmUrl = None,
+    vllm_options: VllmOptions = None,
 ) -> None:
     """Serve an OpenAI-compatible endpoint."""
     if api_key is not None and not (api_key and all("!" <= character <= "~" for character in api_key)):
@@ -77,7 +71,7 @@ def serve(
         notify("Loading the model...")
         from chatts_mm.app.server.running import Server
 
-        bot = _assistant(model)
+        bot = assistant(model, engine, vllm_url, vllm_options)
         next(bot.chat({"cpu": [1.0, 3.0, 2.0]}).stream(_FIRST_QUESTION), "")
         server = Server(bot, settings)
         with _claiming(host, port):  # another server may have been loading on the same port

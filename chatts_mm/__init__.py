@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from chatts_mm.detection.joining import detect
     from chatts_mm.detection.report import Report
     from chatts_mm.detection.result import Detection
-    from chatts_mm.errors import InputError
+    from chatts_mm.errors import EngineUnavailable, InputError
     from chatts_mm.forecasting.endpoint import EndpointAgents
     from chatts_mm.forecasting.forecast import Forecast
     from chatts_mm.generation.generated import Generated
@@ -23,6 +23,7 @@ __all__ = [
     "Chat",
     "Detection",
     "EndpointAgents",
+    "EngineUnavailable",
     "Forecast",
     "Generated",
     "InputError",
@@ -39,6 +40,7 @@ _MODULES = {
     "Chat": "chat",
     "Detection": "detection.result",
     "EndpointAgents": "forecasting.endpoint",
+    "EngineUnavailable": "errors",
     "Forecast": "forecasting.forecast",
     "Generated": "generation.generated",
     "InputError": "errors",

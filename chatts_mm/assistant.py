@@ -1,6 +1,7 @@
 """The assistant: the one public class."""
 
 import re
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -32,8 +33,9 @@ from chatts_mm.generation.head import GenerationHead, Options
 from chatts_mm.generation.routes import routes
 from chatts_mm.measure.names.resolve import NameResolver
 from chatts_mm.measure.runtime import Runtime
-from chatts_mm.model.backend import Backend
+from chatts_mm.model.backend import Backend, Remote
 from chatts_mm.model.engine import Engine, Sampling
+from chatts_mm.model.engine_names import chosen
 from chatts_mm.model.foreign.engine import ForeignEngine
 from chatts_mm.model.foreign.weights import load_foreign
 from chatts_mm.model.loading import checkpoint_folder, load, load_decoder
@@ -75,14 +77,27 @@ class Assistant:
         return self._head.decoder
 
     @classmethod
-    def from_pretrained(cls, name: str | Path | None = None, *, engine: str = "auto") -> "Assistant":
+    def from_pretrained(
+        cls,
+        name: str | Path | None = None,
+        *,
+        engine: str = "auto",
+        vllm_url: str | None = None,
+        vllm_options: str | Sequence[str] = (),
+    ) -> "Assistant":
         """The bundled checkpoint, or one in a folder or on the hub. That may be one of ChatTS's own.
 
         On a CPU, the language model runs in 8 bits on the `engine` "onnx". With "torch", it stays in float32.
+        With "vllm", it runs on a `vllm serve` that is started with the `vllm_options`, or on the one at `vllm_url`.
         """
-        if foreign := load_foreign(name):
+        if chosen(engine, vllm_url, vllm_options) != "vllm" and (foreign := load_foreign(name)):
             return _ForeignAssistant(foreign)
-        return cls(*open_backend(name, engine), name)
+        return cls(*open_backend(name, engine, vllm_url, vllm_options), name)
+
+    @property
+    def remote(self) -> Remote | None:
+        """The backend, if it runs in another process."""
+        return backend if isinstance(backend := getattr(self, "backend", None), Remote) else None
 
     def chat(
         self,

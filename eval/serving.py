@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,8 +20,9 @@ import psutil
 
 from chatts_mm.assistant import Assistant
 from chatts_mm.errors import InputError
-from chatts_mm.eval.report import Report, progress
+from chatts_mm.eval.report import Report, gathered, progress
 from chatts_mm.eval.serving_requests import CHAT, Question, mixed, questions
+from chatts_mm.model.vllm_backend import KEY_VARIABLE, VllmBackend
 
 ANSWERS, CLIENTS, REQUESTS = 48, 8, 1_000
 _WARMING_ANSWERS, _WARMING_REQUESTS = 2, 300
@@ -42,25 +43,27 @@ class Served:
         return round(float(self.process.memory_info().rss) / 2**20, 1)
 
 
-def evaluate(model: str | None, limit: int | None) -> Report:
-    """`limit` is the number of answers in each timing. The mixed requests are always 1,000."""
-    count = limit or ANSWERS
-    with serving(model) as served:
-        figures = {"overhead": overhead(served, Assistant.from_pretrained(model), count)}
-        alone, together = (throughput(served, clients, count) for clients in (1, CLIENTS))
-        gain = round(together["answers_per_second"] / alone["answers_per_second"], 2)
-        figures["throughput"] = {"one_client": alone, "eight_clients": together, "gain": gain}
-        report = robustness(served)
-    return Report(figures | {"mixed_requests": report.figures}, report.predictions)
+def evaluate(bot: Assistant, model: str | None, engine: str, sections: Sequence[str], limit: int | None) -> Report:
+    """`bot` is the `model` on the `engine`. `limit` is the number of answers in each timing, not of mixed requests."""
+    count, options, env = limit or ANSWERS, ["--engine", engine, *(("--model", model) if model else ())], {}
+    if isinstance(remote := bot.remote, VllmBackend):  # they share it, as a second one would not fit on its GPUs
+        options, env = [*options, "--vllm-url", remote.url], {KEY_VARIABLE: remote.key}
+    with serving(options, env) as served:
+        runs = {
+            "overhead": lambda: Report(overhead(served, bot, count)),
+            "throughput": lambda: Report(scaling(served, count)),
+            "mixed_requests": lambda: robustness(served),
+        }
+        return gathered(runs, sections or list(runs))
 
 
 @contextmanager
-def serving(model: str | None) -> Iterator[Served]:
+def serving(options: Sequence[str], env: dict[str, str]) -> Iterator[Served]:
     """`chatts-mm serve` in a process of its own, on a free port of the loopback."""
     key = secrets.token_hex(16)
-    command = [sys.executable, "-m", "chatts_mm.app", "serve", "--port", "0", *(("--model", model) if model else ())]
+    command = [sys.executable, "-m", "chatts_mm.app", "serve", "--port", "0", *options]
     with tempfile.TemporaryDirectory() as folder, (log := Path(folder) / "log").open("w") as errors:
-        process = subprocess.Popen(command, stderr=errors, env=os.environ | {"CHATTS_MM_API_KEY": key})
+        process = subprocess.Popen(command, stderr=errors, env=os.environ | env | {"CHATTS_MM_API_KEY": key})
         try:
             url, headers = _url(process, log), {"Authorization": f"Bearer {key}"}
             with httpx.Client(base_url=url, headers=headers, timeout=600, trust_env=False) as client:
@@ -96,6 +99,12 @@ def overhead(served: Served, bot: Assistant, count: int) -> dict[str, Any]:
     each = {f"{name}_ms": round(1000 * total / count, 1) for name, total in seconds.items()}
     added = round(100 * (seconds["served"] / seconds["direct"] - 1), 1)
     return {"answers": count, "same_text": same, **each, "added_percent": added}
+
+
+def scaling(served: Served, count: int) -> dict[str, Any]:
+    alone, together = (throughput(served, clients, count) for clients in (1, CLIENTS))
+    gain = round(together["answers_per_second"] / alone["answers_per_second"], 2)
+    return {"one_client": alone, "eight_clients": together, "gain": gain}
 
 
 def throughput(served: Served, clients: int, count: int) -> dict[str, Any]:

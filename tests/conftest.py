@@ -11,6 +11,8 @@ from chatts_mm.data_gen.threads import sentence
 from chatts_mm.generation.head import GenerationHead, Options
 from chatts_mm.measure.grammar import parse_call
 from chatts_mm.measure.runtime import Runtime
+from chatts_mm.model.config import ChatTSConfig
+from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.references import render
 from chatts_mm.perception import Perception
 
@@ -45,6 +47,29 @@ def tiny_backbone(tmp_path_factory, tokenizer):
         AutoModelForCausalLM.from_config(config).save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         return str(folder)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory, tokenizer):
+    """Makes, once for each family, a whole checkpoint whose every weight is random, biases and norms included."""
+    folders = {}
+
+    def make(family="llama", head_dim=16):
+        if (key := (family, head_dim)) not in folders:
+            torch.manual_seed(0)
+            sizes = {"hidden_size": 64, "intermediate_size": 80, "num_hidden_layers": 2, "head_dim": head_dim}
+            heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
+            text = AutoConfig.for_model(family, vocab_size=len(tokenizer), initializer_range=0.15, **sizes, **heads)
+            language_model = AutoModelForCausalLM.from_config(text)
+            for weight in (weight for weight in language_model.parameters() if weight.ndim == 1):
+                weight.data += 0.2 * torch.randn_like(weight)
+            folders[key] = tmp_path_factory.mktemp(family)
+            config = ChatTSConfig(text, {"width": 16, "mixer_layers": 1})
+            ChatTSForCausalLM(config, language_model).save_pretrained(folders[key])
+            tokenizer.save_pretrained(folders[key])
+        return folders[key]
 
     return make
 

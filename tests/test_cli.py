@@ -12,7 +12,7 @@ from chatts_mm.app.output import replacing
 
 @pytest.fixture
 def run(bundled, monkeypatch):
-    monkeypatch.setattr(Assistant, "from_pretrained", lambda _: bundled)
+    monkeypatch.setattr(Assistant, "from_pretrained", lambda _, **__: bundled)
     return lambda *arguments, **options: CliRunner().invoke(
         app, list(map(str, arguments)), catch_exceptions=False, **options
     )

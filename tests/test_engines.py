@@ -8,14 +8,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoTokenizer
 
 from chatts_mm import Assistant, InputError, Series
 from chatts_mm.encoders.once import built_once
 from chatts_mm.model import converting, onnx_backend, prompt_cache
 from chatts_mm.model.backend import Prediction, spread
 from chatts_mm.model.batching import Batcher
-from chatts_mm.model.config import ChatTSConfig
 from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.opening import open_backend
@@ -29,29 +28,6 @@ IDS = np.random.default_rng(0).integers(100, 40_000, 2400).tolist()
 def kept(tmp_path_factory):
     """Conversions of the tiny models go here, not into the user's cache."""
     return tmp_path_factory.mktemp("conversions")
-
-
-@pytest.fixture(scope="module")
-def checkpoint(tmp_path_factory, tokenizer):
-    """Makes, once for each family, a whole checkpoint whose every weight is random, biases and norms included."""
-    folders = {}
-
-    def make(family="llama"):
-        if family not in folders:
-            torch.manual_seed(0)
-            sizes = {"hidden_size": 64, "intermediate_size": 80, "num_hidden_layers": 2, "head_dim": 16}
-            heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
-            text = AutoConfig.for_model(family, vocab_size=len(tokenizer), initializer_range=0.15, **sizes, **heads)
-            language_model = AutoModelForCausalLM.from_config(text)
-            for weight in (weight for weight in language_model.parameters() if weight.ndim == 1):
-                weight.data += 0.2 * torch.randn_like(weight)
-            folders[family] = tmp_path_factory.mktemp(family)
-            config = ChatTSConfig(text, {"width": 16, "mixer_layers": 1})
-            ChatTSForCausalLM(config, language_model).save_pretrained(folders[family])
-            tokenizer.save_pretrained(folders[family])
-        return folders[family]
-
-    return make
 
 
 @pytest.fixture(autouse=True)
@@ -252,7 +228,7 @@ def test_a_failed_conversion_leaves_nothing_and_is_named(checkpoint, tmp_path, m
 
 def test_tiny_models_are_not_converted_and_unknown_engines_are_named(opened):
     assert isinstance(opened("auto")[0], TorchBackend)
-    with pytest.raises(InputError, match=r"no engine 'fast'. Choose one of auto, onnx, torch"):
+    with pytest.raises(InputError, match=r"no engine 'fast'. Choose one of auto, local, onnx, torch, vllm"):
         Assistant.from_pretrained(engine="fast")
 
 

@@ -222,7 +222,7 @@ def test_the_command_takes_its_key_from_the_environment_and_exits_cleanly_on_sig
                 codes.append((await client.get(url, headers={"Authorization": f"Bearer {key}"})).status_code)
         signal.raise_signal(signal.SIGTERM)
 
-    monkeypatch.setattr(serving, "_assistant", lambda *_: bot)
+    monkeypatch.setattr(serving, "assistant", lambda *_: bot)
     monkeypatch.setattr(serving, "_FIRST_QUESTION", "hello")
     monkeypatch.setattr(Server, "main_loop", visit)
     result = run("--port", "0", env={KEY_VARIABLE: "sesame"})

@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 from pydantic_core import from_json
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from chatts_mm.app.server import tasks
@@ -31,6 +32,7 @@ from chatts_mm.app.server.schemas import (
 from chatts_mm.app.server.settings import Settings
 from chatts_mm.app.server.workers import EVENTS, Job, Pieces, Workers
 from chatts_mm.assistant import Assistant
+from chatts_mm.errors import EngineUnavailable, InputError
 
 T = TypeVar("T", bound=Task)
 _JSON = "application/json"
@@ -83,10 +85,15 @@ def create_app(bot: Assistant, settings: Settings, workers: Workers) -> FastAPI:
     _add_tasks(router, bot, workers)
     app.include_router(router)
 
-    @app.get("/health")
-    async def health() -> dict[str, str]:
-        """200 once the model is ready. It needs no key."""
-        return {"status": "ok"}
+    @app.get("/health", responses={503: {"model": Failure}})
+    async def health() -> Response:
+        """200 once the model is ready, and 503 while its engine is down. It needs no key."""
+        try:
+            if remote := bot.remote:
+                await run_in_threadpool(remote.check)
+        except (EngineUnavailable, InputError) as error:
+            return refusal(EngineUnavailable(error))
+        return JSONResponse({"status": "ok"})
 
     @app.get("/", include_in_schema=False)
     @app.get("/docs", include_in_schema=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import torch
 from torch import Tensor
@@ -72,3 +72,11 @@ class Backend(Protocol):
 
     def fingerprint(self) -> str:
         """Differs between models, so that what one wrote is never kept as another's."""
+
+
+@runtime_checkable
+class Remote(Protocol):
+    """A backend in another process, which may fail while this one lives."""
+
+    def check(self) -> None:
+        """Raises `EngineUnavailable` unless it can answer now."""

@@ -1,4 +1,4 @@
-"""A checkpoint converted for ONNX Runtime once, and kept in the user's cache folder."""
+"""A checkpoint converted once, for ONNX Runtime or another engine, and kept in the user's cache folder."""
 
 import hashlib
 import json
@@ -7,7 +7,8 @@ import shutil
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -22,7 +23,8 @@ from chatts_mm.encoders.patch_encoder import EncoderConfig
 from chatts_mm.model.backend import Embedder
 from chatts_mm.model.config import ChatTSConfig
 from chatts_mm.model.loading import checkpoint_folder, load
-from chatts_mm.model.modeling import ENCODER_FILE, SeriesTower
+from chatts_mm.model.modeling import ENCODER_FILE, ChatTSForCausalLM, SeriesTower
+from chatts_mm.model.processing import ChatTSProcessor
 
 GRAPH_FILE = "decoder.onnx"
 _PARTS_FILE = "parts.safetensors"
@@ -45,17 +47,28 @@ def convertible(config: PreTrainedConfig) -> bool:
     )
 
 
-@contextmanager
-def converted(name: str | Path | None, config: ChatTSConfig) -> Iterator[Path]:
-    """The folder, made now if it is missing or damaged. No other process changes it until the block ends."""
-    root = Path(os.environ.get("CHATTS_MM_CACHE") or user_cache_path("chatts-mm", appauthor=False)) / "onnx"
+def cache_folder(kind: str) -> Path:
+    root = Path(os.environ.get("CHATTS_MM_CACHE") or user_cache_path("chatts-mm", appauthor=False)) / kind
     root.mkdir(parents=True, exist_ok=True)
+    return root
+
+
+def converted(name: str | Path | None, config: ChatTSConfig) -> AbstractContextManager[Path]:
+    return kept("onnx", name, config, "Converting the model to 8 bits", partial(_convert, name))
+
+
+@contextmanager
+def kept(
+    kind: str, name: str | Path | None, config: ChatTSConfig, doing: str, write: Callable[[Path], None]
+) -> Iterator[Path]:
+    """The folder, made now if it is missing or damaged. No other process changes it until the block ends."""
+    root = cache_folder(kind)
     folder = root / _key(name, config)
     with FileLock(folder.with_suffix(".lock")):
         if not _intact(folder):
-            _say(f"Converting the model to 8 bits, {'again, as it was damaged' if folder.exists() else 'once'}...")
-            _write_whole(folder, lambda draft: _convert(name, draft))
-            _say(f"Kept {sum(file.stat().st_size for file in folder.iterdir()) / 1e6:,.0f} MB in {folder}.")
+            say(f"{doing}, {'again, as it was damaged' if folder.exists() else 'once'}...")
+            _write_whole(folder, write)
+            say(f"Kept {sum(file.stat().st_size for file in folder.iterdir()) / 1e6:,.0f} MB in {folder}.")
             _prune(root)
         folder.touch()
         yield folder
@@ -63,34 +76,54 @@ def converted(name: str | Path | None, config: ChatTSConfig) -> Iterator[Path]:
 
 def read_parts(folder: Path, config: ChatTSConfig) -> tuple[Embedder, Tensor, float]:
     """The embedder, the rotary frequencies (head / 2,) and the factor on their sines and cosines."""
-    parts = {name: tensor.clone() for name, tensor in load_file(folder / _PARTS_FILE).items()}
-    words, frequencies, factor = (parts.pop(name) for name in ("words", "frequencies", "factor"))
+    parts = load_file(folder / _PARTS_FILE)
+    return read_embedder(folder, config), parts["frequencies"].clone(), float(parts["factor"])
+
+
+def read_embedder(folder: Path, config: ChatTSConfig) -> Embedder:
+    parts = load_file(folder / _PARTS_FILE)
     tower = SeriesTower(EncoderConfig(**config.encoder), config.text_config.hidden_size)
-    tower.load_state_dict(parts)
-    return Embedder(tower.eval(), words), frequencies, float(factor)
+    tower.load_state_dict({name: parts[name] for name in tower.state_dict()})
+    return Embedder(tower.eval(), parts["words"].clone())
+
+
+def write_parts(model: ChatTSForCausalLM, processor: ChatTSProcessor, folder: Path, **more: Tensor) -> None:
+    """The embedder and the tokenizer."""
+    words = Embedder.of(model).words
+    halved = words.bfloat16()
+    parts = {"words": halved if torch.equal(halved.float(), words) else words, **more}
+    save_file(model.tower.state_dict() | parts, folder / _PARTS_FILE)
+    processor.tokenizer.save_pretrained(folder)
 
 
 def _convert(name: str | Path | None, folder: Path) -> None:
     from chatts_mm.model.onnx_graph import write_graph
 
-    model, processor = load(name)
-    write_graph(model.cpu().language_model, folder / GRAPH_FILE)
-    words, rotary = Embedder.of(model).words, model.language_model.get_decoder().rotary_emb
-    halved = words.bfloat16()
-    parts = {
-        "words": halved if torch.equal(halved.float(), words) else words,
-        "frequencies": rotary.inv_freq,
-        "factor": torch.tensor(rotary.attention_scaling),
-    }
-    save_file(model.tower.state_dict() | parts, folder / _PARTS_FILE)
-    processor.tokenizer.save_pretrained(folder)
+    model, processor = load(name, cuda=False)
+    write_graph(model.language_model, folder / GRAPH_FILE)
+    rotary = model.language_model.get_decoder().rotary_emb
+    write_parts(model, processor, folder, frequencies=rotary.inv_freq, factor=torch.tensor(rotary.attention_scaling))
+
+
+def content_key(name: str | Path | None, config: ChatTSConfig) -> str:
+    """From every byte of the weights and from nothing else, so machines agree on it."""
+    digest = hashlib.sha256()
+    for path in _sources(name, config):
+        if path.suffix in (".safetensors", ".bin"):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:12]
+
+
+def _sources(name: str | Path | None, config: ChatTSConfig) -> list[Path]:
+    folders = [checkpoint_folder(name), *([_backbone_folder(name, config.backbone)] if config.backbone else [])]
+    return [file for folder in folders for pattern in _SOURCES for file in sorted(folder.glob(pattern))]
 
 
 def _key(name: str | Path | None, config: ChatTSConfig) -> str:
     """From the contents of the weights' files. A large one counts by its real name, its size and its time."""
-    folders = [checkpoint_folder(name), *([_backbone_folder(name, config.backbone)] if config.backbone else [])]
     digest = hashlib.sha256(str(_VERSION).encode())
-    for file in (file for folder in folders for pattern in _SOURCES for file in sorted(folder.glob(pattern))):
+    for file in _sources(name, config):
         size, time = file.stat().st_size, file.stat().st_mtime_ns
         digest.update(file.read_bytes() if size < _HASHED_BYTES else f"{file.resolve()} {size} {time}".encode())
     return digest.hexdigest()[:24]
@@ -105,7 +138,7 @@ def _backbone_folder(name: str | Path | None, backbone: str) -> Path:
     with suppress(OSError):
         if any((folder := find()).glob("*.safetensors")) or any(folder.glob("*.bin")):
             return folder
-    load(name)  # fetches them, or says why it cannot
+    load(name, cuda=False)  # fetches them, or says why it cannot
     return find()
 
 
@@ -147,5 +180,5 @@ def _prune(root: Path) -> None:
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def _say(text: str) -> None:
+def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)

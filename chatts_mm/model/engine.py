@@ -13,7 +13,8 @@ from chatts_mm.model.processing import ChatTSProcessor, Prompt
 
 _DRAFT = 10
 _DOUBT = 3.0
-_CANDIDATES = 2000
+CANDIDATES = 2000
+"""The most tokens that are tried at one place."""
 _MAX_REMEMBERED = 20_000
 
 
@@ -41,7 +42,7 @@ class Sampling:
             noise = torch.empty(len(logits)).exponential_(generator=self.generator).log()
             logits = logits / self.temperature - noise
         yield (best := int(logits.argmax()))  # it mostly fits, which saves the sort
-        scores, tokens = logits.topk(min(_CANDIDATES, len(logits)))
+        scores, tokens = logits.topk(min(CANDIDATES, len(logits)))
         yield from tokens[(scores > -torch.inf) & (tokens != best)].tolist()
 
 

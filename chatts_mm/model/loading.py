@@ -13,6 +13,7 @@ from transformers.utils import logging
 from chatts_mm.diffusion.decoder import CONFIG_FILE, Decoder
 from chatts_mm.encoders.text import SentenceEncoder
 from chatts_mm.errors import InputError
+from chatts_mm.model.config import ChatTSConfig
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
 
@@ -53,12 +54,17 @@ def loading(name: str | Path | None) -> Iterator[None]:
         logging.set_tqdm_hook(None)
 
 
-def load(name: str | Path | None) -> tuple[ChatTSForCausalLM, ChatTSProcessor]:
-    """The bundled checkpoint, a folder or a hub name, ready to answer."""
+def load_config(name: str | Path | None) -> ChatTSConfig:
+    with loading(name):
+        return ChatTSConfig.from_pretrained(checkpoint_path(name))
+
+
+def load(name: str | Path | None, *, cuda: bool = True) -> tuple[ChatTSForCausalLM, ChatTSProcessor]:
+    """The bundled checkpoint, a folder or a hub name, ready to answer: on the GPU, if there is one and `cuda`."""
     path = checkpoint_path(name)
     with loading(name):
         model = ChatTSForCausalLM.from_pretrained(path)
         tokenizer = AutoTokenizer.from_pretrained(model.config.backbone or path)
-    if torch.cuda.is_available():
+    if cuda and torch.cuda.is_available():
         model.cuda()
     return model, ChatTSProcessor(tokenizer, model.config.encoder["patch_size"])

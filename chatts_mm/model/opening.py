@@ -1,6 +1,7 @@
-"""Choosing the backend that runs a checkpoint in this process."""
+"""Choosing the backend that runs a checkpoint."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -9,24 +10,31 @@ from transformers import AutoTokenizer
 from chatts_mm.errors import InputError
 from chatts_mm.model.backend import Backend
 from chatts_mm.model.config import ChatTSConfig
-from chatts_mm.model.loading import checkpoint_path, load, loading
+from chatts_mm.model.engine_names import chosen
+from chatts_mm.model.loading import load, load_config
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.model.torch_backend import TorchBackend
 
-ENGINES = ("auto", "onnx", "torch")
 _NARROWEST = 256
 """A narrower model is quick as it is."""
 
 
-def open_backend(name: str | Path | None, engine: str = "auto") -> tuple[Backend, ChatTSProcessor]:
-    """With "auto", ONNX Runtime runs any model that it can and that is worth converting, unless there is a GPU."""
-    if engine not in ENGINES:
-        raise InputError(f"There is no engine {engine!r}. Choose one of {', '.join(ENGINES)}.")
-    if engine == "onnx" or (engine == "auto" and not torch.cuda.is_available()):
+def open_backend(
+    name: str | Path | None, engine: str = "auto", vllm_url: str | None = None, vllm_options: str | Sequence[str] = ()
+) -> tuple[Backend, ChatTSProcessor]:
+    """With "local", ONNX Runtime runs any model that it can and that is worth converting, unless there is a GPU."""
+    if (engine := chosen(engine, vllm_url, vllm_options)) == "vllm":
+        from chatts_mm.model.vllm_backend import VllmBackend
+
+        try:
+            remote = VllmBackend(name, load_config(name), vllm_url, vllm_options)
+        except OSError as error:
+            raise InputError(_no_room(error)) from error
+        return remote, remote.processor
+    if engine == "onnx" or (engine == "local" and not torch.cuda.is_available()):
         from chatts_mm.model.converting import convertible
 
-        with loading(name):
-            config = ChatTSConfig.from_pretrained(checkpoint_path(name))
+        config = load_config(name)
         if not convertible(config.text_config):
             if engine == "onnx":
                 raise InputError("The onnx engine does not run this kind of language model. Use the torch engine.")
@@ -34,12 +42,15 @@ def open_backend(name: str | Path | None, engine: str = "auto") -> tuple[Backend
             try:
                 return _open_converted(name, config)
             except OSError as error:
-                fault = f"Could not keep the converted model: {error}. Set CHATTS_MM_CACHE to a folder with room."
                 if engine == "onnx":
-                    raise InputError(fault) from error
-                logging.getLogger("chatts_mm").warning("note: %s Until then, answers are slower.", fault)
+                    raise InputError(_no_room(error)) from error
+                logging.getLogger("chatts_mm").warning("note: %s Until then, answers are slower.", _no_room(error))
     model, processor = load(name)
     return TorchBackend(model), processor
+
+
+def _no_room(error: OSError) -> str:
+    return f"Could not keep the converted model: {error}. Set CHATTS_MM_CACHE to a folder with room."
 
 
 def _open_converted(name: str | Path | None, config: ChatTSConfig) -> tuple[Backend, ChatTSProcessor]:

@@ -1,6 +1,6 @@
 """`chatts-mm eval forecast`: its sections, gathered in one report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +15,9 @@ _PUBLIC = ("no-text", "time-mmd", "gdelt")
 _CACHE = Path("runs") / "agents.sqlite"
 
 
-def evaluate(model: str | None, sections: Sequence[str], data: Path | None, part: str, limit: int | None) -> Report:
+def evaluate(
+    make: Callable[[], Assistant], sections: Sequence[str], data: Path | None, part: str, limit: int | None
+) -> Report:
     """If no section is named: all of them, or without `data` those that need none."""
     if data is None and (needy := [name for name in sections if name in _PUBLIC]):
         raise InputError(f"The {needy[0]} section needs --data.")
@@ -23,7 +25,7 @@ def evaluate(model: str | None, sections: Sequence[str], data: Path | None, part
 
     @cache
     def bot() -> Assistant:
-        assistant = Assistant.from_pretrained(model)
+        assistant = make()
         _CACHE.parent.mkdir(exist_ok=True)
         assistant.forecaster.agents = LocalAgents(assistant.reader, Cache(_CACHE))
         return assistant

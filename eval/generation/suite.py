@@ -31,10 +31,10 @@ class _Without:
 
 
 def evaluate(
-    model: str | None, sections: Sequence[str], data: Path | None, part: str, steps: int, limit: int | None
+    make: Callable[[], Assistant], sections: Sequence[str], data: Path | None, part: str, steps: int, limit: int | None
 ) -> Report:
     """All the sections, if none is named."""
-    bot = cache(lambda: Assistant.from_pretrained(model))
+    bot = cache(make)
 
     runs: dict[str, Callable[[], Report]] = {
         "following": lambda: evaluate_following(bot(), part, limit),

@@ -1,0 +1,26 @@
+"""The command that writes a model for a vLLM server that someone else starts."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from chatts_mm.app.options import Model
+from chatts_mm.app.output import notify, replacing, show
+from chatts_mm.errors import InputError
+
+
+def export(folder: Annotated[Path, Argument(file_okay=False, help="A new folder.")], model: Model = None) -> None:
+    """Write the language model for vLLM, and print the command that serves it."""
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Choose another folder.")
+    with replacing(folder.resolve()) as scratch:
+        from chatts_mm.model import vllm_export
+        from chatts_mm.model.loading import load_config
+
+        name = vllm_export.served_name(model, load_config(model))
+        vllm_export.export(model, scratch)
+    notify(f"Wrote {folder}. Serve it with this command, and give chatts-mm its address as --vllm-url:")
+    options = ["--host", "127.0.0.1", "--port", "8001", *vllm_export.required_options(name)]
+    show(shlex.join(["vllm", "serve", str(folder), *options]))
