@@ -160,7 +160,7 @@ class Evolver:
         dice = self.dice
         if dice.chance(0.2) or not self.items:
             return self._seed(draft.before, "account")
-        item = composed_item(dice, self.file) if dice.chance(0.27) else self.items.pop()
+        item = composed_item(dice, self.file) if dice.chance(0.33) else self.items.pop()
         item = choices.renumbered(dice, item) if dice.chance(0.7) else item
         stem = "".join(words for _, words in typed(dice, [(None, item.stem)])) if dice.chance(0.4) else item.stem
         stem = stem if all(name in stem for name in item.series) else item.stem
