@@ -14,7 +14,7 @@ from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.options import options_in
 from chatts_mm.measure.result import Result
 from chatts_mm.measure.runtime import Runtime
-from chatts_mm.model.constraints import ASKS_THE_OPPOSITE
+from chatts_mm.model.constraints import asks_the_opposite
 from chatts_mm.model.transcript import Step, Turn
 
 _ASKS_YES_OR_NO = re.compile(
@@ -49,7 +49,7 @@ def sentence(op: str, verdict: str, question: str, series: str = "") -> str:
     text = with_meaning((sentences_of("any") | sentences_of(op))[verdict], series)
     if text[0] not in "+-":
         return text
-    asked = _ASKS_YES_OR_NO.search(question) and not ASKS_THE_OPPOSITE.search(question)
+    asked = _ASKS_YES_OR_NO.search(question) and not asks_the_opposite(question)
     return ({"+": "Yes. ", "-": "No. "}[text[0]] if asked else "") + text[1:]
 
 

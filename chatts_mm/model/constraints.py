@@ -18,12 +18,11 @@ _POSITION = re.compile(r"(?:point|position) (\d+)")
 _MAX_VALUES = 8
 _MAX_CLAUSES = 32
 _SHORT = 120
-ASKS_THE_OPPOSITE = re.compile(
+_OPPOSITES = re.compile(
     r"\b(complete|unique|evenly|regular|clean|smooth|stable|steady|continuous|fine|ok|okay|normal|healthy|monoton\w*"
     r"|independent|unrelated|uncorrelated|opposite|invers\w+|negative\w*|filled|populated|always|only|every|all|random)\b",
     re.I,
 )
-"""To such a question a finding's Yes or No could mean the reverse, as with "no gaps" for "is it complete?"."""
 _OPENINGS = {"yes": "Yes", "no": "No", "absent": "No"}
 _CONTRADICTIONS = {
     "found": "^No",
@@ -50,6 +49,16 @@ _CONTRADICTIONS = {
 """What a sentence may not say after each verdict."""
 _CLAIMS = {"$first": "moved first", "$quote": "document", "$rule": "By your", "none of your rules": "none of"}
 """Where a verdict makes promises, what a sentence may say only if this is one of them."""
+
+
+def asks_the_opposite(question: str) -> bool:
+    """Whether a finding's Yes or No could mean the reverse, as "no gaps" does for "is it complete?".
+
+    Background before the question, such as "it should only go up", does not count.
+    """
+    sentences = re.split(r"(?<=[.!?])\s+", question.strip())
+    asked = [one for one in sentences if one.endswith("?")] or sentences[-1:]
+    return any(map(_OPPOSITES.search, asked))
 
 
 def _among(text: str, options: Iterable[str], whole: bool) -> bool:
@@ -143,7 +152,7 @@ def sentence_fits(text: str, result: Result, question: str) -> bool:
     if result.verdict in _CONTRADICTIONS and re.search(_CONTRADICTIONS[result.verdict], line):
         return False
     # A long message holds such words by chance, and may ask for a format that starts with "No".
-    if not opening and line in ("Yes", "No") and len(question) < _SHORT and ASKS_THE_OPPOSITE.search(question):
+    if not opening and line in ("Yes", "No") and len(question) < _SHORT and asks_the_opposite(question):
         return False
     if newline and result.rows and result.verdict != "no" and "[" not in line:
         return False  # the findings must be shown
