@@ -77,7 +77,12 @@ def convertible(source: str, target: str) -> bool:
 
 def is_unit(spelling: str) -> bool:
     """Whether this is a unit that `convert` knows."""
-    return spelling.strip().lower() in _ALIASES or _parse(spelling) is not None
+    return is_common_unit(spelling) or _parse(spelling) is not None
+
+
+def is_common_unit(spelling: str) -> bool:
+    """Whether it is one that people often type. Pint knows many more, and takes ordinary words for some."""
+    return spelling.strip().lower() in _ALIASES
 
 
 def _registry() -> "pint.UnitRegistry[Any]":

@@ -255,6 +255,7 @@ def parse_duration(words: str) -> pd.Timedelta | int:
     """A length of time, or a number of points. A month is 30 days, a quarter 91 and a year 365."""
     text = re.sub(r"(?i)^(?:an?|one) quarter$", "quarter", words.strip())
     text = re.sub(r"(?i)(?:an?|one|(\S+)) (\w+) and a half", lambda m: f"{m[1] or 1} and a half {m[2]}", text)
+    text = re.sub(r"(?i)(?<=\d)(?:st|nd|rd|th)\b", "", text)  # "on the 5th day" is after 5 days
     text = _in_digits(re.sub(r"(?i)\bquarter[ -](?:of an )?hour", "15 minute", text)).lower().replace("#2", "second")
     text = " ".join(_DURATION_FILLER.sub(" ", re.sub(r"(?<=\w)-(?=[a-z])|(?<=\d),(?=\d{3})|\+", "", text)).split())
     text = text if re.match(r"[\d.-]", text) or not text else f"1 {text}"

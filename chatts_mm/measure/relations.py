@@ -1,5 +1,6 @@
 """Operations on two or more series: correlation, lead and lag, shared shape and shared events."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -26,6 +27,7 @@ from chatts_mm.series import Floats
 _WEAK = 0.3
 _ALIKE = 0.85
 _MAX_PAIRED = 100
+_INVERSE = re.compile(r"(?i)(?<!or )\b(negative|invers|opposite|anti-?correl)")
 
 
 def _group(request: Request) -> list[Subject]:
@@ -65,8 +67,9 @@ def correlate(request: Request) -> Result:
     scored = [(a, b, r) for a, b in pairs if np.isfinite(r := _correlation(a, b))]
     if not scored:
         raise InputError("A correlation needs two series that vary, with at least three shared times.")
-    weakest = bool(request.call.get("pick"))
-    scored.sort(key=lambda item: abs(item[2]), reverse=not weakest)
+    inverse = _INVERSE.search(request.question) and any(r < 0 for _, _, r in scored)
+    weakest = bool(request.call.get("pick")) and not inverse
+    scored.sort(key=lambda item: -item[2] if inverse else abs(item[2]), reverse=not weakest)
     del scored[max(2, how_many(request.call, 4)) :]
     first, second, r = scored[0]
     evidence = [_evidence(a, b, "correlation", value) for a, b, value in scored]

@@ -8,7 +8,7 @@ from chatts_mm.detection.origins import origin
 from chatts_mm.errors import InputError
 from chatts_mm.measure import accounts, choosing, quality, relations, shape, statistics, thresholds
 from chatts_mm.measure.claims import operations as claims
-from chatts_mm.measure.conditions import with_whole_amounts
+from chatts_mm.measure.completing import completed
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.names.resolve import Embed, NameResolver
 from chatts_mm.measure.result import Refusal, Result
@@ -83,7 +83,7 @@ class Runtime:
         self.names = NameResolver(self.data, self._embed)
 
     def request(self, call: Call, question: str) -> Request:
-        call = with_whole_amounts(call, question, {series.unit for series in self.data if series.unit})
+        call = completed(call, question, self.data, self.names)
         return Request(call, question, self.data, self.names, self.perceive, self.memory)
 
     def run(self, call: Call, question: str = "", claims: Sequence[Call] = ()) -> Result:

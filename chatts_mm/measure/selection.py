@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 Perceive = Callable[[Floats], Attributes]
 EDITED = " (edited)"
-_COMPARES_LEVELS = ("max", "min", "mean", "median", "total", "std", "range", "percentile", "value", "change", "last")
+_READS_LEVELS = ("max", "min", "mean", "median", "total", "value", "last")
+_COMPARES_LEVELS = (*_READS_LEVELS, "std", "range", "percentile", "change")
 
 
 @dataclass
@@ -72,11 +73,14 @@ class Request:
         """The series that the words name; unless `strict`, every one that they could name."""
         match = self.names.resolve(words)
         if match.status == "absent":
-            raise Refusal("absent series", words=f'"{words}"', names=printing.listed(self.data.names))
+            raise self._absent(words)
         found = list(match.series)
         if words.lower() not in self.question.lower():  # carried over from an edit, so "it" is what that made
             found = [edited if (edited := self.edited(one)) in self.memory.series else one for one in found]
         return self._one_of(found) if len(found) > 1 and strict else found
+
+    def _absent(self, words: str) -> Refusal:
+        return Refusal("absent series", words=f'"{words}"', names=printing.listed(self.data.names))
 
     def edited(self, series: Series) -> Series:
         """The conversation's latest edit of the series, or the series itself."""
@@ -101,6 +105,8 @@ class Request:
     def series(self, *, everything: bool = False) -> list[Series]:
         """The series that the call names. If it names none, all of them when `everything`, else the likeliest."""
         words = [word for word in self.call.series if word != ALL]
+        if self.call.op in _READS_LEVELS and (other := self.names.other_quantity(self.question)):
+            raise self._absent(other)
         if ALL in self.call.series:
             narrowed = [match.series for word in words if len((match := self.names.resolve(word)).series) > 1]
             found = list(narrowed[0] if narrowed else self.data)

@@ -116,6 +116,8 @@ def statistic(request: Request) -> Result:
     if len(figures) == 1 and has_condition(call) and not call.get("where"):
         figure = figures[0]
         figure.verdict = yes_or_no(bool(Condition.of(call, figure.subject).holds(np.array([figure.value]))[0]))
+    if call.op == "total" and len(call.all("time")) == len(figures) > 1:
+        request.notes.append(f"Together they come to {subjects[0].figure(sum(one.value for one in figures))}.")
     return report(request, figures)
 
 

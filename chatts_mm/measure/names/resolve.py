@@ -13,7 +13,16 @@ import numpy as np
 
 from chatts_mm.encoders.text import Embed
 from chatts_mm.measure.names.fit import LIGHT, alternatives, differs, distinctive, fitting, weighty
-from chatts_mm.measure.names.glossary import Kind, Words, kind_of, of_kind, read_terms, singular, split_words
+from chatts_mm.measure.names.glossary import (
+    Kind,
+    Words,
+    implied_by,
+    kind_of,
+    of_kind,
+    read_terms,
+    singular,
+    split_words,
+)
 from chatts_mm.measure.names.labels import Vocabulary, concepts_of
 from chatts_mm.measure.names.similarity import similar_names
 from chatts_mm.series import Series, SeriesSet
@@ -58,6 +67,16 @@ class NameResolver:
     def mentioned(self, text: str) -> list[Series]:
         """The series that a question clearly names, in the order that it names them."""
         return [self._data[position] for position in self._named_in(text)]
+
+    def other_quantity(self, text: str) -> str | None:
+        """In a table of one quantity for many places or things, the question's words for a different quantity."""
+        own = of_kind(self._vocabulary.title, Kind.QUANTITY)
+        asked = [(term, of_kind(concepts_of([term]), Kind.QUANTITY)) for term in read_terms(split_words(text))]
+        asked = [(term, concepts) for term, concepts in asked if concepts]
+        known = own | implied_by(own) | self._vocabulary.said
+        if not own or not asked or any(concepts & known for _, concepts in asked):
+            return None
+        return " ".join(asked[0][0].words)
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:

@@ -51,7 +51,7 @@ _SPELLINGS = {
     "weekday": "weekdays workday workdays",
     "night": "overnight nighttime",
     "row": "rows point points position positions sample samples index indices indexes idx step steps timestep "
-    "timesteps reading readings observation observations datapoint datapoints record records entry entries "
+    "timesteps session sessions reading readings observation observations datapoint datapoints record records entry entries "
     "measurement measurements pts values",
     "every": "each",
     "until": "till til untill upto",

@@ -1,0 +1,57 @@
+"""Completing a call with what its question plainly says and the model left out."""
+
+import re
+from dataclasses import replace
+
+from chatts_mm.errors import InputError
+from chatts_mm.measure.amounts import unit_of
+from chatts_mm.measure.conditions import has_condition, with_whole_amounts
+from chatts_mm.measure.grammar import COMPARISONS, KEYS, Call
+from chatts_mm.measure.names.resolve import NameResolver
+from chatts_mm.series import SeriesSet
+from chatts_mm.units import convertible, is_common_unit
+
+_WANTED_UNIT = re.compile(r"(?i)(?:^|\b(?:in|many) )([^\W\d][\w/]+)")
+_NOT_WANTED = ("percent", "percentage", "pct", "fraction", "ratio")
+"""These more often ask for a share or a change."""
+
+
+def _with_unit(call: Call, question: str, data: SeriesSet, names: NameResolver) -> Call:
+    """As in "how many kWh", of a meter in Wh."""
+    if "unit" not in KEYS[call.op] or call.get("unit") or has_condition(call) or call.get("as") not in (None, "diff"):
+        return call
+    for words in (*_WANTED_UNIT.findall(question), *call.series):
+        if is_common_unit(words) and words.lower() not in _NOT_WANTED:
+            meant = [one for name in call.series for one in names.resolve(name).series] or list(data)
+            if all(one.unit and one.unit != words and convertible(words, one.unit) for one in meant):
+                return replace(call, arguments=call.arguments | {"unit": (words,)})
+    return call
+
+
+def _with_series_of_limit(call: Call, data: SeriesSet, names: NameResolver) -> Call:
+    """A limit of "25 °C" on no series is one on the series in such a unit; of several, on the temperature."""
+    try:
+        unit = unit_of(next(words for key in COMPARISONS for words in call.all(key)))
+    except InputError:  # not an amount, which the operation will say
+        return call
+    fitting = [one for one in data if unit and one.unit and convertible(unit, one.unit)]
+    if len(fitting) > 1 and unit and convertible(unit, "degC"):
+        fitting = list(names.resolve("temperature").series)
+    return replace(call, series=(fitting[0].name,)) if len(fitting) == 1 else call
+
+
+def _with_other_extreme(call: Call, question: str, names: NameResolver) -> Call:
+    """In "humidity at the hottest moment", the extreme is not that of humidity."""
+    for key in ("peak", "trough"):
+        own = names.resolve(call.get(key) or "").series if call.get(key) in call.series else None
+        if own and len(others := [one for one in names.mentioned(question) if one not in own]) == 1:
+            return replace(call, arguments=call.arguments | {key: (others[0].name,)})
+    return call
+
+
+def completed(call: Call, question: str, data: SeriesSet, names: NameResolver) -> Call:
+    units = {series.unit for series in data if series.unit}
+    call = _with_unit(with_whole_amounts(call, question, units), question, data, names)
+    call = _with_other_extreme(call, question, names)
+    unnamed = not call.series and not call.get("where") and len(data) > 1 and has_condition(call)
+    return _with_series_of_limit(call, data, names) if unnamed and not names.mentioned(question) else call
