@@ -31,6 +31,7 @@ __all__ = ["Embed", "NameMatch", "NameResolver"]
 
 _NOUN = "(?:column|col|series|time series|variable|field|signal|metric|line|curve|one)"
 _POSITION = re.compile(rf"(?:the )?(?:(?P<ordinal>\w+) {_NOUN}|{_NOUN} (?:number |no )?(?P<cardinal>\w+))")
+_OF_SOMETHING = re.compile(r"(?i)\b(?P<what>\w+)(?: rate| level)? (?:in|of|for) (?:the )?(?=(?P<whose>\w+))")
 _BREAK = re.compile(  # The last two are everyday words that would read as names.
     r"[,;?!]|\.\s|\b(?:(?i:and|or|vs|versus|than|with|against|to)|(?<!the )us|(?i:close (?:to|enough)))\b"
 )
@@ -69,14 +70,14 @@ class NameResolver:
         return [self._data[position] for position in self._named_in(text)]
 
     def other_quantity(self, text: str) -> str | None:
-        """In a table of one quantity for many places or things, the question's words for a different quantity."""
+        """The "unemployment" of "unemployment in Spain", where the file has one other quantity for each country."""
         own = of_kind(self._vocabulary.title, Kind.QUANTITY)
-        asked = [(term, of_kind(concepts_of([term]), Kind.QUANTITY)) for term in read_terms(split_words(text))]
-        asked = [(term, concepts) for term, concepts in asked if concepts]
         known = own | implied_by(own) | self._vocabulary.said
-        if not own or not asked or any(concepts & known for _, concepts in asked):
-            return None
-        return " ".join(asked[0][0].words)
+        for found in _OF_SOMETHING.finditer(text) if own else ():
+            asked = of_kind(concepts_of(read_terms(split_words(found["what"]))), Kind.QUANTITY)
+            if asked and not asked & known and self._exactly(found["whose"]):
+                return found["what"]
+        return None
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
