@@ -51,8 +51,8 @@ _SPELLINGS = {
     "weekday": "weekdays workday workdays",
     "night": "overnight nighttime",
     "row": "rows point points position positions sample samples index indices indexes idx step steps timestep "
-    "timesteps session sessions reading readings observation observations datapoint datapoints record records entry entries "
-    "measurement measurements pts values",
+    "timesteps reading readings observation observations datapoint datapoints record records entry entries "
+    "measurement measurements session sessions pts values",
     "every": "each",
     "until": "till til untill upto",
     "through": "thru",
