@@ -12,6 +12,8 @@ from chatts_mm.series import SeriesSet
 from chatts_mm.units import convertible, is_common_unit
 
 _WANTED_UNIT = re.compile(r"(?i)(?:^|\b(?:in|many) )([^\W\d][\w/]+)")
+_TOTAL = re.compile(r"(?i)(?<![a-z])total(?![a-z])")
+_WEAKEST = re.compile(r"(?i)\b(weakest|least (?:related|correlated|similar))\b")
 _NOT_WANTED = ("percent", "percentage", "pct", "fraction", "ratio")
 """These more often ask for a share or a change."""
 
@@ -49,9 +51,18 @@ def _with_other_extreme(call: Call, question: str, names: NameResolver) -> Call:
     return call
 
 
+def _with_stated_sense(call: Call, question: str, data: SeriesSet) -> Call:
+    """A total is not a level, unless a series is named so, and the weakest link is not the strongest."""
+    if call.op == "value" and call.get("time") and _TOTAL.search(question) and not _TOTAL.search(" ".join(data.names)):
+        return call if {"peak", "trough"} & set(call.arguments) else replace(call, op="total")
+    if call.op in ("similar", "correlate") and _WEAKEST.search(question):
+        return replace(call, arguments=call.arguments | {"pick": ("lowest",)})
+    return call
+
+
 def completed(call: Call, question: str, data: SeriesSet, names: NameResolver) -> Call:
     units = {series.unit for series in data if series.unit}
     call = _with_unit(with_whole_amounts(call, question, units), question, data, names)
-    call = _with_other_extreme(call, question, names)
+    call = _with_stated_sense(_with_other_extreme(call, question, names), question, data)
     unnamed = not call.series and not call.get("where") and len(data) > 1 and has_condition(call)
     return _with_series_of_limit(call, data, names) if unnamed and not names.mentioned(question) else call
