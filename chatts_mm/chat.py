@@ -8,6 +8,7 @@ from itertools import chain
 from chatts_mm.answer import Answer
 from chatts_mm.errors import InputError
 from chatts_mm.measure.choosing import leaves_choice_open
+from chatts_mm.measure.completing import doubted_operations
 from chatts_mm.measure.grammar import Call, parse_call
 from chatts_mm.measure.options import options_in
 from chatts_mm.measure.result import Result
@@ -143,8 +144,7 @@ class Chat:
             del turns[0]
 
     def _line(self, history: list[Turn], turn: Turn, fits: Callable[[str], bool]) -> Iterator[str]:
-        # Training shows far more requests to generate and edit than people with data make.
-        doubted = [CALL + route for route in ("generate", "edit")] if len(self.data) else []
+        doubted = [CALL + op for op in doubted_operations(turn.question, self.data)]
         prompt = self._prompt(history, turn)
         self.latest.prompt_tokens = self.latest.prompt_tokens or len(prompt.ids)
         return self._engine.line(prompt, fits, self._sampling, LINE_TOKENS, doubted)

@@ -156,3 +156,8 @@ def test_a_multiple_choice_question_gets_its_option_and_the_grounds(bundled):
 def test_two_questions_in_one_message_are_both_answered(bundled, example, table):
     text = bundled.ask("What was the highest cpu? Also, are there any gaps?", example).text
     assert f"{table['cpu (%)'].max()}%" in text and "gap" in text
+
+
+def test_a_total_over_a_year_is_not_taken_for_its_level(bundled):
+    passengers = pd.Series(np.arange(36.0), pd.date_range("1954-01-01", periods=36, freq="MS"), name="Passengers")
+    assert "is 210" in bundled.ask("total passengers in 1955", passengers).text

@@ -32,7 +32,6 @@ def answer(data, question, line):
         ("top temperature in fahrenheit", "max temperature", "was 86"),
         ("top temperature in january", "max temperature", "was 30 degC"),
         ("top humidity, and is energy given in kWh?", "max humidity", "was 95%"),
-        ("total energy in january", "value energy|time in january", "is 7000 Wh"),
         ("weakest correlation with temperature", "similar temperature", "pressure is the least"),
         ("readings over 25C", "count|above 25C", "temperature was above 25 degC for 2 days"),
         ("humidity at the hottest moment", "value humidity|peak humidity", "was 40%"),

@@ -51,18 +51,23 @@ def _with_other_extreme(call: Call, question: str, names: NameResolver) -> Call:
     return call
 
 
-def _with_stated_sense(call: Call, question: str, data: SeriesSet) -> Call:
-    """A total is not a level, unless a series is named so, and the weakest link is not the strongest."""
-    if call.op == "value" and call.get("time") and _TOTAL.search(question) and not _TOTAL.search(" ".join(data.names)):
-        return call if {"peak", "trough"} & set(call.arguments) else replace(call, op="total")
+def _with_weakest(call: Call, question: str) -> Call:
     if call.op in ("similar", "correlate") and _WEAKEST.search(question):
         return replace(call, arguments=call.arguments | {"pick": ("lowest",)})
     return call
 
 
+def doubted_operations(question: str, data: SeriesSet) -> list[str]:
+    """Those that the model must be surer of than of any other."""
+    # Training shows far more requests to generate and edit than people with data make.
+    routes = ["generate", "edit"] if len(data) else []
+    asks_total = _TOTAL.search(question) and not _TOTAL.search(" ".join(data.names))
+    return routes + ["value"] * bool(asks_total)
+
+
 def completed(call: Call, question: str, data: SeriesSet, names: NameResolver) -> Call:
     units = {series.unit for series in data if series.unit}
     call = _with_unit(with_whole_amounts(call, question, units), question, data, names)
-    call = _with_stated_sense(_with_other_extreme(call, question, names), question, data)
+    call = _with_weakest(_with_other_extreme(call, question, names), question)
     unnamed = not call.series and not call.get("where") and len(data) > 1 and has_condition(call)
     return _with_series_of_limit(call, data, names) if unnamed and not names.mentioned(question) else call
