@@ -130,6 +130,11 @@ def _scaled(value: float, rest: str) -> tuple[float, str]:
     return (float(f"{value * scale:.15g}"), after) if scale else (value, rest)
 
 
+def is_multiplier(word: str) -> bool:
+    """Such as "million" or "%". A lone "m" or "b" may as well be a unit."""
+    return word.lower() in {*_SCALES, *_PERCENT.split("|")} - {"m", "b"}
+
+
 def parse_number(words: str) -> float:
     """The one number in the words: "1,200", "2.5 million", "minus five", "p99". Units are ignored."""
     return _scaled(*_split(words))[0]
@@ -219,6 +224,8 @@ def _in_unit(value: float, given: str, unit: str, words: str) -> float:
     """The value in the series' unit. "100 MB" suits a series in MB/s, and words that are no unit are ignored."""
     given = re.sub(r" (?:an?|per) ", "/", given)
     if re.fullmatch(r"(?i)°|deg(?:rees?)?", given) and convertible("°C", unit):
+        return value
+    if unit == "%" and re.match(_PERCENT, given):
         return value
     names = given.split()
     spellings = (" ".join(names[:count]) for count in range(len(names), 0, -1))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chatts_mm.errors import InputError
-from chatts_mm.measure.amounts import resolve_amount
+from chatts_mm.measure.amounts import is_multiplier, resolve_amount
 from chatts_mm.measure.grammar import COMPARISONS, Call
 from chatts_mm.measure.subject import Indices, Subject
 from chatts_mm.series import Floats, Mask
@@ -19,8 +19,11 @@ _TESTS = {
     "most": (np.less_equal, "at most"),
     "equal": (np.equal, "equal to"),
 }
-_MULTIPLIERS = ("k", "thousand", "million", "billion", "trillion", "percent", "%")
-_NOT_UNITS = ("a", "at", "as", "in", "is", "us")
+_NOT_UNITS = re.compile(
+    r"(?i)a|at|as|in|is|us|on|to|or|of|by|for|and|but|the|any|per|over|from|ever|last|this|when|while|since|after|during"
+    r"|before|between|again|today|yesterday|overnight"
+)
+"""What often follows a bare limit. Some would pass for units, and asking about the others loads the unit registry."""
 _BREAK = 5.5
 """A run does not cross a hole of more than this many steps; Easter in daily prices is shorter."""
 
@@ -33,8 +36,8 @@ def with_whole_amounts(call: Call, question: str, units: set[str]) -> Call:
     for key in COMPARISONS:
         words = call.get(key) or ""
         whole = words[-1:].isdigit() and re.search(rf"(?<![\d.]){re.escape(words)} ?(%|[^\W\d][\w/]*)", question)
-        if whole and whole[1] not in _NOT_UNITS:
-            known = whole[1].lower() in _MULTIPLIERS or any(convertible(whole[1], unit) for unit in units)
+        if whole and not _NOT_UNITS.fullmatch(whole[1]):
+            known = is_multiplier(whole[1]) or any(convertible(whole[1], unit) for unit in units)
             arguments[key] = (whole[0] if known else words,)
     return replace(call, arguments=arguments)
 

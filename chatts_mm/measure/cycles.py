@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy
 
 from chatts_mm.attributes import Event
 from chatts_mm.encoders.normalise import bridge_gaps
@@ -99,7 +99,7 @@ def find_cycle(values: Floats, events: list[Event]) -> Cycle | None:
 
     def refined(period: float) -> Cycle:
         reach = period * 0.3 / min(len(values) / period, _MAX_CYCLES_FITTED)
-        best = minimize_scalar(
+        best = scipy.optimize.minimize_scalar(
             lambda trial: -_fit(y, positions, events, trial, period).explained,
             bounds=(period - reach, period + reach),
             options={"xatol": reach / 30},

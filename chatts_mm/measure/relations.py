@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.signal import correlate as cross_correlate
+import scipy
 
 from chatts_mm.attributes import Event
 from chatts_mm.encoders.normalise import bridge_gaps
@@ -87,7 +87,9 @@ def lag(request: Request) -> Result:
     if len(mine) < 8 or not mine.std() or not theirs.std():
         raise InputError("A lag needs two series that vary, with at least nine shared times.")
     reach = len(mine) // 4
-    scores = cross_correlate(theirs - theirs.mean(), mine - mine.mean()) / (len(mine) * mine.std() * theirs.std())
+    scores = scipy.signal.correlate(theirs - theirs.mean(), mine - mine.mean()) / (
+        len(mine) * mine.std() * theirs.std()
+    )
     scores = scores[len(mine) - 1 - reach : len(mine) + reach]
     best = int(np.abs(scores).argmax())
     shift, (leader, follower) = best - reach, (first, second) if best >= reach else (second, first)

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from chatts_mm.detection import routes as detection
-from chatts_mm.detection.origins import origin
 from chatts_mm.errors import InputError
 from chatts_mm.measure import accounts, choosing, quality, relations, shape, statistics, thresholds
 from chatts_mm.measure.claims import operations as claims
@@ -18,6 +16,19 @@ from chatts_mm.series import SeriesSet
 
 Operation = Callable[[Request], Result]
 
+
+def _detect(request: Request) -> Result:
+    from chatts_mm.detection.routes import route  # takes a second to import, which other questions are spared
+
+    return route()(request)
+
+
+def _origin(request: Request) -> Result:
+    from chatts_mm.detection.origins import origin
+
+    return origin(request)
+
+
 OPERATIONS: dict[str, Operation] = {
     **dict.fromkeys(statistics.STATISTICS, statistics.statistic),
     "summary": statistics.summary,
@@ -28,7 +39,7 @@ OPERATIONS: dict[str, Operation] = {
     **dict.fromkeys(("first", "last"), thresholds.crossing),
     **dict.fromkeys(("count", "share", "streak"), thresholds.frequency),
     **dict.fromkeys(shape.OPERATIONS, shape.shape),
-    "detect": detection.route(),
+    "detect": _detect,
     "check": claims.check,
     "identify": claims.identify,
     **dict.fromkeys(("correlate", "similar"), relations.correlate),
@@ -36,7 +47,7 @@ OPERATIONS: dict[str, Operation] = {
     "lag": relations.lag,
     "order": relations.order,
     "alike": relations.alike,
-    "origin": origin,
+    "origin": _origin,
     "meaning": accounts.meaning,
     "report": accounts.report,
     "choose": choosing.choose,

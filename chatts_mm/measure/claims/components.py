@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter
+import scipy
 
 from chatts_mm.measure.claims.chances import Finding, every, exceeds, grade, likeliest, shares
 from chatts_mm.measure.claims.events import pulses
@@ -149,7 +149,7 @@ def _product(sample: Sample) -> tuple[float, tuple[Wave, ...]]:
 def _mirrored(sample: Sample) -> float:
     """Whether jumps of all sizes land on the value's negative, as they do at the edges of one factor of a product."""
     steps, middles = np.abs(np.diff(sample.y)), (sample.y[1:] + sample.y[:-1]) / 2
-    jumps = steps > 3 * median_filter(steps, 5, mode="mirror") + 0.4
+    jumps = steps > 3 * scipy.ndimage.median_filter(steps, 5, mode="mirror") + 0.4
     if jumps.sum() < 3:
         return 0.01
     astray = np.abs(middles[jumps] - np.median(middles[jumps])).mean() / steps[jumps].mean()

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import binary_closing, median_filter
+import scipy
 
 from chatts_mm.encoders.taxonomy import direction, lasting
 from chatts_mm.measure.claims.chances import Finding, exceeds
@@ -88,9 +88,9 @@ def _bursts(sample: Sample) -> list[Anomaly]:
     """Stretches that are far more jagged than the rest."""
     steps = np.abs(np.diff(sample.left, prepend=sample.left[0]))
     usual = max(float(np.median(steps[~sample.flat])), 4 * FLOOR)
-    loud = median_filter(steps, 9, mode="mirror") > (3.5 + np.log(len(steps)) / 8) * usual
+    loud = scipy.ndimage.median_filter(steps, 9, mode="mirror") > (3.5 + np.log(len(steps)) / 8) * usual
     found = []
-    for first, last in zip(*runs(binary_closing(loud, np.ones(7, bool)) | loud), strict=True):
+    for first, last in zip(*runs(scipy.ndimage.binary_closing(loud, np.ones(7, bool)) | loud), strict=True):
         left = sample.left[first : last + 1]
         turns = np.diff(np.sign(np.diff(left))) != 0
         if len(left) >= 7 and turns.mean() > 0.4 and persistence(left - left.mean()) < 0.4:

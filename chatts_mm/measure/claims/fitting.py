@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise
 
 import numpy as np
-from scipy.fft import next_fast_len
+import scipy
 
 from chatts_mm.measure.claims.chances import shares
 from chatts_mm.series import Floats
@@ -173,7 +173,7 @@ def peaks(x: Floats, left: Floats, fewest: float, most: int = 2) -> list[float]:
     """The cycles of the spectrum's tallest peaks, and of the one that stands out most from AR(1) noise."""
     step = max(float(np.median(np.diff(x))), np.ptp(x) / (8 * len(x)))
     even = np.bincount(np.rint((x - x[0]) / step).astype(int), left)
-    size = next_fast_len(8 * len(even))
+    size = scipy.fft.next_fast_len(8 * len(even))
     power, turns = np.abs(np.fft.rfft(even, size)) ** 2, np.fft.rfftfreq(size)
     tops = np.flatnonzero((power > np.r_[np.inf, power[:-1]]) & (power >= np.r_[power[1:], 0]))
     tops = tops[turns[tops] * len(even) >= fewest]

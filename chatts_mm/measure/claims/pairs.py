@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import signal, stats
+import scipy
 
 from chatts_mm.errors import InputError
 from chatts_mm.measure import derive
@@ -60,7 +60,7 @@ def _overlaps(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """The correlation of the overlapping parts at each lag of `b` behind `a` from 1 - n to n - 1, and their length."""
     one = np.ones(len(a))
     terms = ((one, one), (a, one), (one, b), (a * a, one), (one, b * b), (a, b))
-    count, sa, sb, saa, sbb, sab = (signal.correlate(q, p) for p, q in terms)
+    count, sa, sb, saa, sbb, sab = (scipy.signal.correlate(q, p) for p, q in terms)
     spread = np.maximum((saa - sa**2 / count) * (sbb - sb**2 / count), 1e-9)
     return ((sab - sa * sb / count) / np.sqrt(spread)).clip(-1, 1), count
 
@@ -104,7 +104,7 @@ def _granger(cause: Sample, effect: Sample) -> float:
     for past, added, tried in tries:
         without, having = (float(np.sum(unexplained(target, *c) ** 2)) + 1e-6 for c in ((past,), (past, added)))
         terms, free = added.shape[1], len(target) - past.shape[1] - added.shape[1] - 1
-        found.append(tried * float(stats.f.sf((without - having) / terms / (having / free), terms, free)))
+        found.append(tried * float(scipy.stats.f.sf((without - having) / terms / (having / free), terms, free)))
     return min(1.0, *found)
 
 
@@ -201,8 +201,10 @@ def same_distribution(first: Sample, second: Sample) -> Finding:
         (memories[0] - memories[1]) / np.sqrt(2 * (1 - red**2) / count + 50 / count**2),
         np.log(sizes[0] / sizes[1]) * np.sqrt(count),
     ]
-    shape = stats.ks_2samp(*(v[-count:] / size for v, size in zip(fresh, sizes, strict=True)), method="asymp").pvalue
-    p = min(float(stats.chi2.sf(np.sum(np.square(scores)), 3)), float(shape))
+    shape = scipy.stats.ks_2samp(
+        *(v[-count:] / size for v, size in zip(fresh, sizes, strict=True)), method="asymp"
+    ).pvalue
+    p = min(float(scipy.stats.chi2.sf(np.sum(np.square(scores)), 3)), float(shape))
     facts = [
         f"{s.name} has a mean of {s.level(v.mean() * peak)}, a standard deviation of {s.size(v.std() * peak)}"
         f" and a lag-1 autocorrelation of {memory:.2f}"

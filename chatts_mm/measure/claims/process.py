@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from scipy import optimize, signal, stats
+import scipy
 
 from chatts_mm.errors import InputError
 from chatts_mm.measure.claims.chances import Finding, every, exceeds, grade, likeliest, shares, significant
@@ -65,7 +65,9 @@ def _noise(sample: Sample) -> dict[str, float]:
     # Noise times a signal has no mean to show the level, so its size over time must.
     guides = [np.abs(level + sample.centre / sample.scale), level, x, np.convolve(np.r_[sizes, 0], [0, 1, 1, 1])]
     guides = [*(guide[-len(sizes) :] for guide in guides[:3]), guides[3][: len(sizes)]]
-    ranks = [stats.spearmanr(sizes, guide).statistic if np.ptp(guide) and np.ptp(sizes) else 0.0 for guide in guides]
+    ranks = [
+        scipy.stats.spearmanr(sizes, guide).statistic if np.ptp(guide) and np.ptp(sizes) else 0.0 for guide in guides
+    ]
     grows = grade(2 * (max(*ranks, -ranks[2]) * np.sqrt(min(len(sizes), 400)) - 2.7))
     pattern = float((sample.y - sample.left).std()) * sample.scale
     heavy = exceeds(max(size, float(sample.residual.std()) * sample.scale * (sample.memory < 0.7)), 0.45 * pattern)
@@ -108,9 +110,9 @@ def _models(sample: Sample) -> dict[str, float]:
 
     def averaged(terms: int) -> float:
         def left(weights: Floats) -> Floats:
-            return np.asarray(np.nan_to_num(signal.lfilter([1], [1, *weights], y)[3:], nan=1e3).clip(-1e3, 1e3))
+            return np.asarray(np.nan_to_num(scipy.signal.lfilter([1], [1, *weights], y)[3:], nan=1e3).clip(-1e3, 1e3))
 
-        return price(optimize.least_squares(left, np.zeros(terms), method="lm", max_nfev=60).fun, terms)
+        return price(scipy.optimize.least_squares(left, np.zeros(terms), method="lm", max_nfev=60).fun, terms)
 
     ar = min(price(unexplained(y[3:], lagged(y, 3)[:, :terms]), terms) for terms in (1, 2, 3))
     return shares({"white": price(y[3:], 0), "ar": ar, "ma": min(map(averaged, (1, 2, 3)))})
@@ -128,7 +130,7 @@ def _tests(sample: Sample) -> tuple[float, float, float]:
         root = adfuller(y, min(4, len(y) // 8), autolag="BIC")[1] if np.ptp(y) else 0.0
         box = acorr_ljungbox(recent, [1, min(10, len(recent) // 5)])["lb_pvalue"].to_numpy().min() * 2
         fresh = innovations(sample.y)
-        levene = 1.5 * min(stats.levene(*np.array_split(fresh[thinned(len(fresh))], k)).pvalue for k in (2, 4))
+        levene = 1.5 * min(scipy.stats.levene(*np.array_split(fresh[thinned(len(fresh))], k)).pvalue for k in (2, 4))
     root, box, levene = np.nan_to_num([root, box, levene], nan=1.0).clip(0, 1)
     return float(root), float(box), float(levene)
 
@@ -144,10 +146,9 @@ def process(sample: Sample, word: str) -> Finding:
         return Finding(0.95 if word == "stationary" else 0.02, f"{name} is constant")
     if word == "normal":
         y = sample.fine.y[thinned(len(sample.fine))]
-        p = float(stats.shapiro(y).pvalue) if np.ptp(y) else 0.0
-        shape = (
-            f"a skew of {stats.skew(sample.fine.y):.2f} and an excess kurtosis of {stats.kurtosis(sample.fine.y):.2f}"
-        )
+        p = float(scipy.stats.shapiro(y).pvalue) if np.ptp(y) else 0.0
+        skew, kurtosis = scipy.stats.skew(sample.fine.y), scipy.stats.kurtosis(sample.fine.y)
+        shape = f"a skew of {skew:.2f} and an excess kurtosis of {kurtosis:.2f}"
         return Finding(1 - significant(p), f"{name} has {shape} (Shapiro-Wilk test of normality, {_p(p)})")
     (root, box, levene), models, first = _tests(sample), _models(sample), autocorrelation(sample.fine.y)
     trends, waves = course(sample).trends, cycle(sample).chance

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from chatts_mm.errors import InputError
 from chatts_mm.measure import printing
@@ -113,7 +113,7 @@ def _of_values(sample: Sample, name: str, at: int) -> Figure:
         figure = _plain(autocorrelation(sample.fine.y, at), max(0.15, 2.3 / np.sqrt(len(sample))))
         return replace(figure, sentence=f"{sample.name}'s autocorrelation at lag {at} is {figure.shown}")
     if name == "skew":
-        skew = float(stats.skew(values[:: 1 + len(values) // 10**6] / peak)) if sample.varies else 0.0
+        skew = float(scipy.stats.skew(values[:: 1 + len(values) // 10**6] / peak)) if sample.varies else 0.0
         return _plain(float(np.nan_to_num(skew)), max(0.3, 5 / np.sqrt(len(sample))))
     if name == "variance":
         if not np.isfinite(spread * spread):

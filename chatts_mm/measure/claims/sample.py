@@ -6,7 +6,7 @@ from functools import cached_property, wraps
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.ndimage import median_filter
+import scipy
 
 from chatts_mm.measure import printing
 from chatts_mm.measure.changepoints import block_means
@@ -31,7 +31,7 @@ def remembered(measure: Callable[["Sample"], _T]) -> Callable[["Sample"], _T]:
 
 def standing_out(values: Floats, floor: float) -> tuple[Floats, float]:
     """Each point's distance from the median of its neighbours, and the usual size of that."""
-    moved = values - median_filter(values, 9, mode="mirror")
+    moved = values - scipy.ndimage.median_filter(values, 9, mode="mirror")
     steps = np.abs(np.diff(values))
     # Counts and rounded readings repeat themselves, so their median step says nothing.
     grain = float(np.median(steps[steps > 0])) / 2 if 0.1 < np.mean(steps > 0) < 0.7 else 0.0

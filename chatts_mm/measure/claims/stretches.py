@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import binary_opening, median_filter
+import scipy
 
 from chatts_mm.measure.claims.chances import grade, likeliest, shares
 from chatts_mm.measure.claims.fitting import FLOOR, Fit, cost, decompose, fit_trend, persistence, retuned, thinned
@@ -36,7 +36,7 @@ def robust_std(values: Floats) -> float:
 
 def _clean(left: Floats) -> bool:
     """Whether what a fit leaves is nothing, or white noise of one size."""
-    bulk = median_filter(np.abs(left), 7, mode="mirror")
+    bulk = scipy.ndimage.median_filter(np.abs(left), 7, mode="mirror")
     return bool(bulk.max() < 4 * FLOOR or (persistence(left) < 0.25 and bulk.max() < 3.5 * np.median(bulk)))
 
 
@@ -49,7 +49,7 @@ def _grown(x: Floats, y: Floats, inside: Mask) -> tuple[float, Fit, Mask] | None
     for last in (False, False, True):
         left = y - fit(x)
         noise = min(max(robust_std(left[inside]), FLOOR), 1.5 * noise)
-        before, inside = inside, binary_opening(np.abs(left) < 3.5 * noise + 3 * FLOOR, np.ones(7, bool))
+        before, inside = inside, scipy.ndimage.binary_opening(np.abs(left) < 3.5 * noise + 3 * FLOOR, np.ones(7, bool))
         if inside.sum() < 12:
             break
         trials.append((float(np.minimum(np.log(noise) + (left / noise) ** 2 / 2, 0.5).sum()), fit, inside))
@@ -155,7 +155,7 @@ def _departures(x: Floats, y: Floats, fit: Fit, inside: Mask, zero: float) -> tu
 
 def _split_cost(left: Floats, y: Floats, noise: float) -> tuple[float, Mask]:
     """The cost if the points that still depart from the pattern are described on their own, and which they are."""
-    odd = median_filter(np.abs(left), 7, mode="mirror") > 4 * noise + 10 * FLOOR
+    odd = scipy.ndimage.median_filter(np.abs(left), 7, mode="mirror") > 4 * noise + 10 * FLOOR
     if not 8 <= odd.sum() <= len(y) - 8:
         return float(cost(left)), np.zeros(len(y), bool)
     kept = left[~odd].clip(-4 * noise - 10 * FLOOR, 4 * noise + 10 * FLOOR)
@@ -168,7 +168,9 @@ def _tears(x: Floats, y: Floats, fit: Fit, found: list[Anomaly]) -> list[Anomaly
     if fit.waves[0].shape != "sine" or {one.kind for one in found} != {"speed"}:
         return []
     steps, gaps = np.abs(np.diff(y)), np.diff(x)
-    torn = (steps > 4 * median_filter(steps, 7, mode="mirror") + 2 * np.median(steps)) & (gaps < 3 * np.median(gaps))
+    torn = (steps > 4 * scipy.ndimage.median_filter(steps, 7, mode="mirror") + 2 * np.median(steps)) & (
+        gaps < 3 * np.median(gaps)
+    )
     ends = x[1:][torn]
     return [Anomaly(ends[0], ends[-1], float(steps.max()), 0.8, {"flip": 0.8})] if 1 <= len(ends) <= 2 else []
 
