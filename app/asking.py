@@ -25,9 +25,10 @@ from chatts_mm.app.options import (
     VllmUrl,
     assistant,
 )
-from chatts_mm.app.output import answer_dict, notify, plot_file, replacing, show, show_json
+from chatts_mm.app.output import answer_dict, notify, plot_file, show, show_json
 from chatts_mm.errors import EngineUnavailable, InputError
 from chatts_mm.model.engine_names import EngineName
+from chatts_mm.writing import whole_file
 
 if TYPE_CHECKING:
     from chatts_mm.chat import Chat
@@ -106,7 +107,7 @@ def _command(conversation: "Chat", line: str) -> None:
     elif Path(path.strip()).exists():
         raise InputError(f"{path} exists already. Choose another name.")
     else:
-        with replacing(Path(path.strip())) as scratch:
+        with whole_file(Path(path.strip())) as scratch:
             made[-1].to_csv(scratch)
     notify(f"Saved {path}.")
 

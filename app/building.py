@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from chatts_mm.app.options import Output
-from chatts_mm.app.output import keep, notify, replacing
+from chatts_mm.app.output import keep, notify
 from chatts_mm.errors import InputError
+from chatts_mm.writing import whole_file
 
 if TYPE_CHECKING:
     from chatts_mm.data_gen.tsevol.teacher import Teacher
@@ -36,7 +37,7 @@ def _write(records: Iterator[str], output: Path | None) -> None:
     if output is None:
         sys.stdout.writelines(records)
         return
-    with replacing(output) as scratch, scratch.open("w", encoding="utf-8") as file:
+    with whole_file(output) as scratch, scratch.open("w", encoding="utf-8") as file:
         file.writelines(records)
 
 

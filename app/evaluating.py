@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from chatts_mm.app.options import Engine, Measure, Model, Output, VllmOptions, VllmUrl, assistant
-from chatts_mm.app.output import replacing, show_json
+from chatts_mm.app.output import show_json
 from chatts_mm.errors import InputError
 from chatts_mm.model.engine_names import EngineName, chosen
+from chatts_mm.writing import whole_file
 
 if TYPE_CHECKING:
     from chatts_mm.assistant import Assistant
@@ -120,7 +121,7 @@ def evaluate(
     make = partial(assistant, model, engine, vllm_url, vllm_options)
     kept = Cache(cache)
     referee = _judge(judge, judge_model, kept) if judge and judge_model else None
-    with replacing(output) if output else nullcontext() as scratch:
+    with whole_file(output) if output else nullcontext() as scratch:
         if merge:
             settings, predictions = joined(merge, suite)
             report = _summary(suite, predictions, referee)

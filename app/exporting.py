@@ -7,15 +7,16 @@ from typing import Annotated
 from typer import Argument
 
 from chatts_mm.app.options import Model
-from chatts_mm.app.output import notify, replacing, show
+from chatts_mm.app.output import notify, show
 from chatts_mm.errors import InputError
+from chatts_mm.writing import whole_folder
 
 
 def export(folder: Annotated[Path, Argument(file_okay=False, help="A new folder.")], model: Model = None) -> None:
     """Write the language model for vLLM, and print the command that serves it."""
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose another folder.")
-    with replacing(folder.resolve()) as scratch:
+    with whole_folder(folder) as scratch:
         from chatts_mm.model import vllm_export
         from chatts_mm.model.loading import load_config
 

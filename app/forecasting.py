@@ -22,8 +22,9 @@ from chatts_mm.app.options import (
     Seed,
     Sheet,
 )
-from chatts_mm.app.output import delivering, keep, notify, replacing, show_json
+from chatts_mm.app.output import delivering, keep, notify, show_json
 from chatts_mm.errors import InputError
+from chatts_mm.writing import whole_file
 
 
 def _anchor(text: str) -> tuple[object, ...]:
@@ -72,7 +73,7 @@ def forecast(
     data = read(file, columns, date_order=date_order, decimal=decimal, sheet=sheet, encoding=encoding)
     with ExitStack() as stack:
         deliver = stack.enter_context(delivering(output, plot, quiet=as_json))
-        saved = stack.enter_context(replacing(save_guidance)) if save_guidance else None
+        saved = stack.enter_context(whole_file(save_guidance)) if save_guidance else None
         from chatts_mm.assistant import Assistant
         from chatts_mm.documents import read_documents
         from chatts_mm.endpoint import Cache

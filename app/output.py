@@ -3,16 +3,15 @@
 import io
 import json
 import math
-import os
 import re
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from chatts_mm.errors import InputError
+from chatts_mm.writing import whole_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,22 +64,10 @@ def show_json(value: Any) -> None:
     show(json_text(value, indent=2))
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` only once it is whole."""
-    try:
-        scratch = tempfile.TemporaryDirectory(dir=path.parent, prefix=".chatts-mm-")
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    with scratch as folder:
-        yield Path(folder) / path.name
-        os.replace(Path(folder) / path.name, path)
-
-
 def plot_file(path: Path) -> AbstractContextManager[Path]:
     if path.suffix.lower() not in _PLOT_FORMATS:
         raise InputError(f"A plot's name must end in one of: {', '.join(_PLOT_FORMATS)}.")
-    return replacing(path)
+    return whole_file(path)
 
 
 def keep(inputs: Sequence[str | Path | None], outputs: Sequence[Path | None]) -> None:
@@ -98,7 +85,7 @@ def delivering(output: Path | None, plot: Path | None, *, quiet: bool = False) -
     """Claims the files first, so that a bad path fails early. A table with no file is printed, unless `quiet`."""
     with ExitStack() as stack:
         picture = stack.enter_context(plot_file(plot)) if plot else None
-        table = stack.enter_context(replacing(output)) if output else io.StringIO()
+        table = stack.enter_context(whole_file(output)) if output else io.StringIO()
 
         def deliver(write: Callable[[Path | TextIO], None], draw: Callable[[], "Figure"]) -> None:
             if output or not quiet:

@@ -1,3 +1,5 @@
+import resource
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -110,3 +112,19 @@ def make(bundled):
         return (head.generate if call.op == "generate" else head.edit_among)(request, Options(**options))
 
     return run
+
+
+@pytest.fixture
+def full_disk():
+    """Makes a block in which no file can grow past `size` bytes."""
+
+    @contextmanager
+    def limited(size=1000):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return limited

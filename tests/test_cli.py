@@ -7,7 +7,6 @@ from typer.testing import CliRunner
 
 from chatts_mm import Assistant, InputError, read_series
 from chatts_mm.app.cli import app
-from chatts_mm.app.output import replacing
 
 
 @pytest.fixture
@@ -62,14 +61,6 @@ def test_inspect_loads_no_torch(example):
 def test_bad_input_exits_2_with_one_line(arguments, cause):
     result = in_a_process("-m", "chatts_mm.app", *arguments, input="")
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1) and cause in result.stderr
-
-
-def test_an_interrupted_write_keeps_the_old_file(tmp_path):
-    (path := tmp_path / "out.txt").write_text("old")
-    with pytest.raises(KeyboardInterrupt), replacing(path) as scratch:
-        scratch.write_text("half")
-        raise KeyboardInterrupt
-    assert [(one.name, one.read_text()) for one in tmp_path.iterdir()] == [("out.txt", "old")]
 
 
 def test_generate_writes_a_csv_with_times_and_a_plot(run, tmp_path):

@@ -7,8 +7,8 @@ from typing import Any, Literal, TextIO
 import numpy as np
 import pandas as pd
 
-from chatts_mm.generation.generated import as_text
 from chatts_mm.series import Floats
+from chatts_mm.writing import as_text, write_csv
 
 THRESHOLD = 1.0
 
@@ -109,7 +109,7 @@ class Detection:
     def to_csv(self, target: str | Path | TextIO) -> None:
         frame = self.to_frame()
         frame["series"] = frame["series"].map({names: as_text(names) for names in frame["series"].unique()})
-        frame.to_csv(target, lineterminator="\n")
+        write_csv(frame, target)
 
     def to_dict(self) -> dict[str, Any]:
         """For JSON."""

@@ -12,9 +12,10 @@ from chatts_mm.errors import InputError
 from chatts_mm.forecasting.fan import Fan
 from chatts_mm.forecasting.guidance import Guidance
 from chatts_mm.forecasting.history import History
-from chatts_mm.generation.generated import as_text, header
+from chatts_mm.generation.generated import header
 from chatts_mm.measure.clock import Clock
 from chatts_mm.series import Floats, Series
+from chatts_mm.writing import as_text, write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -80,7 +81,7 @@ class Forecast:
     def to_csv(self, target: str | Path | TextIO, paths: bool = False) -> None:
         frame = self.to_frame(paths)
         frame["series"] = frame["series"].map({one.name: as_text(header(one)) for one in self.history.data})
-        frame.to_csv(target, lineterminator="\n")
+        write_csv(frame, target)
 
     def to_dict(self) -> dict[str, Any]:
         """For JSON."""

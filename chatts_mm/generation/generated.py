@@ -11,16 +11,10 @@ import pandas as pd
 from chatts_mm.measure import printing
 from chatts_mm.measure.clock import Clock
 from chatts_mm.series import Floats, Series, SeriesSet
+from chatts_mm.writing import as_text, write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def as_text(cell: str) -> str:
-    """So that a spreadsheet does not take it for a formula."""
-    return f"'{cell}" if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
 
 
 def header(series: Series) -> str:
@@ -103,7 +97,7 @@ class Generated:
             frame["series"] = frame["series"].map(labels)
         elif self.times is None and not self.sources:
             frame.index = timeline(None, 3600, len(frame)).rename("time")
-        frame.rename(columns=labels).to_csv(target, lineterminator="\n")
+        write_csv(frame.rename(columns=labels), target)
 
     def plot(self) -> "Figure":
         """A panel for each variable, with the first sample in front, and what was edited behind it."""
