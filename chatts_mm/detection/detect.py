@@ -1,11 +1,11 @@
 """The default detector. It needs no fitting and no labels, and has one set of settings for all data."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from chatts_mm.detection.incidents import Sighting, gather, interval, marks
 from chatts_mm.detection.readings import Readings
 from chatts_mm.detection.result import THRESHOLD, Detection
+from chatts_mm.detection.robust import ranks
 from chatts_mm.detection.scan import MIN_POINTS, scan
 from chatts_mm.detection.timeline import Timeline
 from chatts_mm.errors import InputError
@@ -64,5 +64,5 @@ def _say(salience: Floats, extra: Floats) -> Floats:
     known, factors = np.isfinite(extra), np.ones(len(extra))
     if known.any() and np.ptp(extra[known]):
         own = salience[known] + 0.05
-        factors[known] = (np.sort(own)[rankdata(extra[known]).astype(int) - 1] / own) ** _EXTRA_WEIGHT
+        factors[known] = (np.sort(own)[ranks(extra[known]).astype(int) - 1] / own) ** _EXTRA_WEIGHT
     return factors

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import find_peaks
 
 from chatts_mm.detection.robust import quantile
 from chatts_mm.series import Floats
@@ -44,7 +43,8 @@ def _periods(values: Floats, kept: float) -> list[float]:
     correlation = products / products[0] * length / (length - np.arange(len(products)))
     reach = correlation[: int(length / MIN_CYCLES) + 2]
     rise = reach - np.maximum(np.minimum.accumulate(reach), 0)
-    peaks = find_peaks(rise, height=max(_MIN_CORRELATION, 3 / np.sqrt(length)))[0]
+    inner, least = rise[1:-1], max(_MIN_CORRELATION, 3 / np.sqrt(length))
+    peaks = 1 + np.flatnonzero((inner > rise[:-2]) & (inner >= rise[2:]) & (inner >= least))
     if not len(peaks):
         return []
     tallest = rise[peaks].max()

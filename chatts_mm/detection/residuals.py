@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.stats import rankdata
 
-from chatts_mm.detection.robust import extended, neighbours_median, quantile, running_median, thinned
+from chatts_mm.detection.robust import extended, neighbours_median, quantile, ranks, running_median, thinned
 from chatts_mm.series import Floats
 
 WINDOW = 25
@@ -66,7 +65,7 @@ class Residuals:
 
 def _agreement(errors: Floats, expected: Floats) -> float:
     """Their rank correlation, in standard errors."""
-    a, b = (ranks - ranks.mean() for ranks in (rankdata(thinned(errors)), rankdata(thinned(expected))))
+    a, b = (order - order.mean() for order in (ranks(thinned(errors)), ranks(thinned(expected))))
     return float(a @ b / (np.sqrt((a @ a) * (b @ b) / len(a)) or 1.0))
 
 

@@ -1,6 +1,7 @@
 """Small statistics that an incident cannot sway."""
 
 import numpy as np
+import pandas as pd
 from scipy.ndimage import median_filter
 
 from chatts_mm.series import Floats
@@ -18,6 +19,11 @@ def quantile(values: Floats, share: float) -> float:
     sample = thinned(values)
     rank = round(share * (len(sample) - 1))
     return float(np.partition(sample, rank)[rank])
+
+
+def ranks(values: Floats) -> Floats:
+    """From 1. Equal values share their mean rank."""
+    return pd.Series(values).rank().to_numpy()
 
 
 def middle(table: Floats) -> Floats:
