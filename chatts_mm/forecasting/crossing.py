@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import theilslopes
 
 from chatts_mm.errors import InputError
 from chatts_mm.forecasting.forecast import Forecast
@@ -36,6 +35,8 @@ class Limit:
         at = later[:: -(-len(later) // _SLOPE_POINTS)]
         if len(at) < 4:
             return np.inf
+        from scipy.stats import theilslopes
+
         slope, start, least, most = theilslopes(series.values[at], at, method="joint")
         towards = least > 0 if self.side == "above" else most < 0
         return max(1.0, (self.level - start) / slope - (len(series) - 1)) if towards else np.inf

@@ -6,7 +6,6 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
-from transformers import AutoConfig, GPT2Config, GPT2Model
 
 from chatts_mm.encoders.text import quiet
 from chatts_mm.errors import InputError
@@ -128,6 +127,8 @@ def _backbone(config: GPT4MTSConfig) -> Any:
 
 
 def _pretrained(config: GPT4MTSConfig, *, local_files_only: bool) -> Any:
+    from transformers import AutoConfig, GPT2Config, GPT2Model
+
     settings = AutoConfig.from_pretrained(config.backbone, local_files_only=local_files_only)
     if not isinstance(settings, GPT2Config):
         raise ValueError(f"It is a {settings.model_type} model.")

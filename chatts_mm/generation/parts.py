@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from chatts_mm.attributes import Event
 from chatts_mm.measure.changepoints import change_points
@@ -32,11 +32,14 @@ def noise_level(values: Floats) -> float:
 
 def straight(values: Floats) -> Floats:
     """The line that fits best."""
-    return np.asarray(values - signal.detrend(values))
+    x, mean = np.linspace(-1, 1, len(values)), values.mean()
+    return np.asarray(mean + x * (x @ (values - mean)) / (x @ x))
 
 
 def smoothed(values: Floats) -> Floats:
     """By local parabolas, over the window that best predicts each point from its neighbours."""
+    from scipy import signal
+
     fits = {size: signal.savgol_filter(values, size, 2) for size in _SMOOTHING_WINDOWS if size <= len(values)}
     errors = {n: np.std(values - fit) / (1 - signal.savgol_coeffs(n, 2)[n // 2]) for n, fit in fits.items()}
     return np.asarray(fits[min(errors, key=errors.__getitem__)]) if fits else straight(values)
