@@ -1,12 +1,11 @@
 """What the encoder's heads see in a series of any length."""
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from chatts_mm.attributes import Attributes, Event
 from chatts_mm.encoders.normalise import bridge_gaps, point_features
-from chatts_mm.encoders.patch_encoder import Encoding, PatchEncoder
+from chatts_mm.encoders.overview import Classes, Floats32, Sight
 from chatts_mm.encoders.taxonomy import EVENTS, NOISES, SEASONS, TRENDS
 from chatts_mm.measure.changepoints import block_means
 from chatts_mm.measure.conditions import runs
@@ -20,29 +19,27 @@ _BATCH = 16
 
 
 class Perception:
-    def __init__(self, encoder: PatchEncoder) -> None:
+    def __init__(self, encoder: Sight) -> None:
         self.encoder = encoder
 
     def __call__(self, values: Floats) -> Attributes:
         """The attributes of evenly spaced values, which may have gaps."""
         whole = self._encode([values if len(values) <= WINDOW else block_means(bridge_gaps(values), WINDOW // 2)[0]])
         if len(values) <= WINDOW:
-            chances, noise = whole.points[0].softmax(-1).numpy(), whole.noise
+            chances, noise = whole.points[0], whole.noise
         else:
             chances, noise = self._scan(values)
-        seasonal = whole.season[0].softmax(-1)
-        season = SEASONS[0] if seasonal[0] > 0.5 else SEASONS[1 + int(seasonal[1:].argmax())]
+        never, *shapes = whole.season[0]
+        season = SEASONS[0] if never > np.logaddexp.reduce(shapes) else SEASONS[1 + int(np.argmax(shapes))]
         kinds = TRENDS[int(whole.trend.argmax())], season, NOISES[int(noise.mean(0).argmax())]
         attributes = profile(values, *kinds, _events(chances))
         attributes.events = [event for event in attributes.events if event.amplitude > 0]
         return attributes
 
-    @torch.inference_mode()
-    def _encode(self, windows: list[Floats]) -> Encoding:
-        features = torch.from_numpy(np.stack([point_features(window) for window in windows]))
-        return Encoding(*(part.float().cpu() for part in self.encoder(features.to(self.encoder.embed.weight))))
+    def _encode(self, windows: list[Floats]) -> Classes:
+        return self.encoder.classes(np.stack([point_features(window) for window in windows]))
 
-    def _scan(self, values: Floats) -> tuple[NDArray[np.floating], torch.Tensor]:
+    def _scan(self, values: Floats) -> tuple[NDArray[np.floating], Floats32]:
         """Each point's class probabilities, and each window's noise logits."""
         starts = [*range(0, len(values) - WINDOW, WINDOW - 2 * _MARGIN), len(values) - WINDOW]
         chances, noises = np.empty((len(values), 1 + len(EVENTS)), np.float16), []
@@ -50,10 +47,10 @@ class Perception:
             batch = starts[first : first + _BATCH]
             seen = self._encode([values[start : start + WINDOW] for start in batch])
             noises.append(seen.noise)
-            for start, window in zip(batch, seen.points.softmax(-1).numpy(), strict=True):
+            for start, window in zip(batch, seen.points, strict=True):
                 skip = _MARGIN if start else 0
                 chances[start + skip : start + WINDOW] = window[skip:]
-        return chances, torch.cat(noises)
+        return chances, np.concatenate(noises)
 
 
 def _events(chances: NDArray[np.floating]) -> list[Event]:

@@ -2,11 +2,31 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chatts_mm.encoders.normalise import Floats, bridge_gaps, point_features
+
+Floats32 = NDArray[np.float32]
+
+
+class Classes(NamedTuple):
+    """What the encoder's heads see in a batch of series. Each trend, season and noise is (batch, classes) logits."""
+
+    points: Floats32
+    """(batch, length, classes): the probability of each event, after that of none."""
+    trend: Floats32
+    season: Floats32
+    noise: Floats32
+
+
+class Sight(Protocol):
+    """The encoder, on whatever runs it."""
+
+    def classes(self, features: Floats32) -> Classes:
+        """`features` is (batch, length, FEATURES)."""
 
 
 def keep_extremes(values: Floats, points: int) -> Floats:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from chatts_mm.encoders.normalise import FEATURES
+from chatts_mm.encoders.overview import Classes, Floats32
 from chatts_mm.encoders.taxonomy import EVENTS, NOISES, SEASONS, TRENDS
 
 POINT_CLASSES = 1 + len(EVENTS)
@@ -34,6 +35,10 @@ class Encoding(NamedTuple):
     season: Tensor
     noise: Tensor
     """Each (batch, classes) logits."""
+
+    def chances(self) -> tuple[Tensor, ...]:
+        """In the order of `Classes`."""
+        return self.points.softmax(-1), self.trend, self.season, self.noise
 
 
 def _rotate(x: Tensor) -> Tensor:
@@ -107,3 +112,8 @@ class PatchEncoder(nn.Module):
         classes = self.point_head(x).reshape(batch, -1, POINT_CLASSES)[:, :length]
         mean = (x * real[..., None]).sum(1) / (last + 1).to(x)
         return Encoding(x, classes, *self.global_head(mean).split(GLOBAL_CLASSES, dim=-1))
+
+    @torch.inference_mode()
+    def classes(self, features: Floats32) -> Classes:
+        encoding = self(torch.from_numpy(features).to(self.embed.weight))
+        return Classes(*(part.float().cpu().numpy() for part in encoding.chances()))
