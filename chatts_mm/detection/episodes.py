@@ -38,7 +38,9 @@ def find_episodes(residuals: Residuals, despiked: Floats, views: list[View], rat
     """The strongest view of a place explains it. Later views of the same place are passed over."""
     peaks = []
     for view, ratio in zip(views, ratios, strict=True):
-        firsts, lasts = runs(ratio > WEAK)
+        if not (high := ratio > WEAK).any():
+            continue
+        firsts, lasts = runs(high)
         for run in np.argsort(-np.maximum.reduceat(ratio, firsts))[:_MAX_EPISODES]:
             entry = int(firsts[run] + ratio[firsts[run] : lasts[run] + 1].argmax())
             peaks.append((float(ratio[entry]), view, entry))

@@ -75,6 +75,8 @@ def stuck(readings: Readings) -> list[Episode]:
     lengths = np.diff(starts, append=len(values))
     ratios = _ratios(lengths.astype(np.float64), _MIN_STUCK)
     long = np.flatnonzero((ratios > 1) & ((values[starts] != values[0]) | (lengths > 4 * lengths[0])))
+    if not len(long):
+        return []
     first, last = starts[long], starts[long] + lengths[long] - 1
     beside = readings.rows[first - 1], readings.rows[np.minimum(last + 1, len(values) - 1)]
     closed = (values[first] == 0) & (_weekend_days(readings, *beside) == 2) & (lengths[long] * readings.step < 3 * DAY)

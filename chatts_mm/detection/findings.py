@@ -8,7 +8,7 @@ from chatts_mm.detection.episodes import BRIEF, Episode
 from chatts_mm.detection.readings import Readings
 from chatts_mm.detection.residuals import WINDOW, Residuals
 from chatts_mm.detection.result import Kind
-from chatts_mm.detection.robust import middle, ordinary_peak, slope
+from chatts_mm.detection.robust import median, ordinary_peak, slope
 from chatts_mm.measure.subject import Indices
 from chatts_mm.series import Floats
 
@@ -82,7 +82,7 @@ def _levels_beside(values: Floats, first: int, last: int) -> tuple[float, float]
     left, right = values[max(0, first - reach) : first], values[last + 1 : last + 1 + reach]
     drift = float(np.median([slope(left), slope(right), 0.0]))
     flanks = (flank + rise * np.arange(len(flank), 0, -1) for flank, rise in ((left, drift), (right[::-1], -drift)))
-    levels = [float(middle(flank)) for flank in flanks if len(flank)] or [float(middle(values))]
+    levels = [median(flank) for flank in flanks if len(flank)] or [median(values)]
     return levels[0], levels[-1]
 
 

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from chatts_mm.detection.robust import extended, neighbours_median, quantile, ranks, running_median, thinned
+from chatts_mm.detection.medians import running_median, slow_median
+from chatts_mm.detection.robust import extended, neighbours_median, quantile, ranks, thinned
 from chatts_mm.series import Floats
 
 WINDOW = 25
@@ -36,7 +37,7 @@ class Residuals:
         padded = extended(rest, reach)
         level = running_median(padded, 2 * reach + 1)[reach:-reach]
         near = neighbours_median(padded[reach - 2 : len(padded) - reach + 2], 1)
-        long_run = running_median(rest, int(np.clip(len(rest) // 6, 2 * WINDOW, _LONG_RUN)))
+        long_run = slow_median(rest, min(max(len(rest) // 6, 2 * WINDOW), _LONG_RUN))
         spread = _spread(np.abs(rest - near) + floor, long_run + wave)
         return cls(rest, level, long_run, near, spread, floor, quantile(wave, 0.95) - quantile(wave, 0.05))
 
@@ -48,7 +49,7 @@ class Residuals:
     def bend(self, lag: int) -> float:
         """How far the level's own turns, or a flaw in the season, can carry it off a straight line in `lag` points."""
         lag = min(lag, len(self.level) // 2)
-        moves = thinned(self.level[lag:] - self.level[:-lag])
+        moves = thinned(self.level[lag:]) - thinned(self.level[:-lag])
         return max(2.5 * quantile(np.abs(moves - quantile(moves, 0.5)), 0.75), _SEASON_SHARE * self.swing)
 
     def least_shift(self, width: int) -> float:

@@ -1,8 +1,9 @@
 """Small statistics that an incident cannot sway."""
 
+from functools import lru_cache
+
 import numpy as np
-import pandas as pd
-from scipy.ndimage import median_filter
+from numpy.typing import NDArray
 
 from chatts_mm.series import Floats
 
@@ -12,30 +13,30 @@ _STRETCHES = 16
 
 def thinned(values: Floats) -> Floats:
     """Enough of the values for a quantile. They are drawn unevenly, so that no season biases them."""
-    return values if len(values) <= _SAMPLE else values[np.random.default_rng(0).integers(len(values), size=_SAMPLE)]
+    return values if len(values) <= _SAMPLE else values.take(_drawn(len(values)))
+
+
+@lru_cache(maxsize=32)
+def _drawn(length: int) -> NDArray[np.intp]:
+    return np.sort(np.random.default_rng(0).integers(length, size=_SAMPLE))
 
 
 def quantile(values: Floats, share: float) -> float:
-    sample = thinned(values)
-    rank = round(share * (len(sample) - 1))
-    return float(np.partition(sample, rank)[rank])
+    sample = thinned(values).copy()
+    sample.partition(rank := round(share * (len(sample) - 1)))
+    return float(sample[rank])
 
 
 def ranks(values: Floats) -> Floats:
     """From 1. Equal values share their mean rank."""
-    return pd.Series(values).rank().to_numpy()
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - (counts - 1) / 2)[which])
 
 
-def middle(table: Floats) -> Floats:
-    """The median along the last axis, without NaN; NaN where there is nothing else."""
-    ordered = np.sort(table, axis=-1)
-    count = np.count_nonzero(ordered == ordered, axis=-1, keepdims=True)
-    low, high = (np.take_along_axis(ordered, rank, -1)[..., 0] for rank in (np.maximum(count - 1, 0) // 2, count // 2))
-    return np.asarray((low + high) / 2)
-
-
-def running_median(values: Floats, window: int) -> Floats:
-    return np.asarray(median_filter(values, min(window, len(values) - 1) | 1, mode="mirror"))
+def median(values: Floats) -> float:
+    """Of values that are all there. On a few, numpy's own takes several times as long."""
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
 def neighbours_median(values: Floats, lag: int) -> Floats:
@@ -48,7 +49,7 @@ def neighbours_median(values: Floats, lag: int) -> Floats:
 def slope(values: Floats) -> float:
     """The median rise for each step, over short lags, so that a level shift is no slope."""
     lag = max(1, len(values) // 6)
-    return float(middle(thinned(values[lag:] - values[:-lag]))) / lag if len(values) > 1 else 0.0
+    return median(thinned(values[lag:] - values[:-lag])) / lag if len(values) > 1 else 0.0
 
 
 def extended(values: Floats, points: int) -> Floats:

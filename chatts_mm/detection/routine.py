@@ -1,12 +1,12 @@
 """Events that come round regularly but not on the dot, such as a nightly job whose start varies."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
+from chatts_mm.detection.medians import running_max, running_median
 from chatts_mm.detection.periods import MIN_CYCLES
 from chatts_mm.detection.readings import Calendar
 from chatts_mm.detection.residuals import WINDOW
-from chatts_mm.detection.robust import quantile, running_median
+from chatts_mm.detection.robust import quantile
 from chatts_mm.detection.seasons import other_cycles, vote
 from chatts_mm.measure.conditions import runs
 from chatts_mm.measure.subject import Indices
@@ -28,7 +28,7 @@ class Habit:
     def __init__(self, calendar: Calendar, period: float, shortest: float, points: Indices) -> None:
         self.columns = int(min(_PHASES * period / shortest, period))
         cells = ((calendar.slots - calendar.slots[0]) * (self.columns / period) + 1e-6).astype(int)
-        self.starts = np.flatnonzero(np.diff(cells, prepend=-1))
+        self.starts = np.flatnonzero(np.concatenate(([True], cells[1:] != cells[:-1])))
         self.filled, self.cycles = cells[self.starts], int(cells[-1]) // self.columns + 1
         self.own = cells[points]
         cycle, phase = np.divmod(self.own, self.columns)
@@ -37,8 +37,10 @@ class Habit:
     def __call__(self, quantity: Floats) -> Floats:
         """NaN where fewer than two other cycles have a value."""
         peaks = np.full(self.cycles * self.columns, -np.inf)
-        peaks[self.filled] = np.maximum.reduceat(quantity, self.starts)
-        peaks = np.where(np.isinf(peaks), np.nan, maximum_filter1d(peaks, 2 * _REACH + 1))
+        peaks[self.filled] = (
+            np.maximum.reduceat(quantity, self.starts) if len(self.starts) < len(quantity) else quantity
+        )
+        peaks = np.where(np.isinf(peaks), np.nan, running_max(peaks, 2 * _REACH + 1))
         ballots = peaks[self.others]
         return np.where(np.isfinite(ballots).sum(1) > 1, vote(ballots, peaks[self.own]), np.nan)
 
@@ -68,10 +70,12 @@ def with_leeway(values: Floats, wave: Floats, calendar: Calendar, periods: list[
     bends = np.pad(np.abs(np.diff(values, 2)), 1, mode="edge")
     least = _SHARP * max(quantile(bends, 0.68) / 2, floor)
     reach = int(_REACH * max(1, periods[0] / _PHASES))
-    lowest, highest = (extreme(swing, 2 * reach + 1) for extreme in (minimum_filter1d, maximum_filter1d))
+    lowest, highest = -running_max(-swing, 2 * reach + 1), running_max(swing, 2 * reach + 1)
     wave, restlessness = wave.copy(), running_median(bends, 9)
     for period in periods:
         off = np.flatnonzero(np.abs(swing - wave) > least / 2)
+        if not len(off):
+            break
         habit = Habit(calendar, period, periods[0], off)
         bend = habit(bends)
         if not (bend > least).any():

@@ -4,10 +4,11 @@ from functools import reduce
 from itertools import chain
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import uniform_filter1d
 
+from chatts_mm.detection.medians import running_max, running_median, slow_median
 from chatts_mm.detection.residuals import WINDOW, Residuals
-from chatts_mm.detection.robust import ordinary_peak, quantile, running_median
+from chatts_mm.detection.robust import ordinary_peak, quantile
 from chatts_mm.series import Floats
 
 _WIDTHS = (1, 4, 12, 36)
@@ -23,8 +24,8 @@ def salience(raw: Floats, residuals: Residuals) -> Floats:
     contrast = _contrast(raw, residuals)
     contrast = np.minimum(contrast, np.sqrt(contrast))
     away = residuals.values - residuals.long_run
-    sizes = maximum_filter1d(_sizes(raw, away, residuals), WINDOW)
-    peaks = (sizes > _LARGE) & (np.abs(away) == maximum_filter1d(np.abs(away), WINDOW))
+    sizes = running_max(_sizes(raw, away, residuals), WINDOW)
+    peaks = (sizes > _LARGE) & (np.abs(away) == running_max(np.abs(away), WINDOW))
     return np.where(peaks, np.maximum(sizes, contrast), contrast)
 
 
@@ -36,8 +37,9 @@ def _contrast(raw: Floats, residuals: Residuals) -> Floats:
     """Distance from three medians around a point and from its forecast, partly discounted in a restless stretch."""
     values = residuals.values
     expected = residuals.level, running_median(values, 9), residuals.near, _forecast(values)
-    far, *others = (_distance(raw, values - one) for one in expected)
-    floor = quantile(_distance(raw, -residuals.floor), 0.5)
+    roots = None if raw.min() < 0 else np.sqrt(raw)
+    far, *others = (_distance(raw, roots, values - one) for one in expected)
+    floor = quantile(_distance(raw, roots, np.full(len(raw), -residuals.floor)), 0.5)
     unrest = np.minimum(far, quantile(far, 0.9)) + floor
     discount = np.sqrt(uniform_filter1d(unrest / unrest.mean(), _SURROUNDINGS))
     return _relative(sum(_relative(one, floor) for one in (far, *others)) / discount, 1)
@@ -45,19 +47,21 @@ def _contrast(raw: Floats, residuals: Residuals) -> Floats:
 
 def _forecast(values: Floats) -> Floats:
     """From the three points before, by least squares around a running median."""
-    level = running_median(values, 3 * WINDOW)
+    level = slow_median(values, 3 * WINDOW)
     limit = quantile(np.abs(values - level), 0.98)
     clipped = np.clip(values - level, -limit, limit) / (limit or 1.0)
-    lagged = np.stack([np.r_[np.zeros(lag), clipped[:-lag]] for lag in (1, 2, 3)])
-    return np.asarray(level + limit * np.linalg.lstsq(lagged @ lagged.T, lagged @ clipped)[0] @ lagged)
+    padded = np.concatenate((np.zeros(3), clipped))
+    lagged = [padded[3 - lag : -lag] for lag in (1, 2, 3)]
+    weights = np.linalg.lstsq([[a @ b for b in lagged] for a in lagged], [a @ clipped for a in lagged])[0]
+    return np.asarray(level + sum(limit * weight * one for weight, one in zip(weights, lagged, strict=True)))
 
 
-def _distance(raw: Floats, away: Floats | float) -> Floats:
+def _distance(raw: Floats, roots: Floats | None, away: Floats) -> Floats:
     """Between square roots for an amount that is never negative, as its noise tends to grow with it."""
-    if raw.min() < 0:
-        return np.abs(away) + np.zeros(len(raw))
-    roots = np.sqrt(raw) + np.sqrt(np.maximum(raw - away, 0))
-    return np.asarray(np.abs(away) / np.maximum(roots, np.sqrt(np.abs(away)) + 1e-300))
+    size = np.abs(away)
+    if roots is None:
+        return size
+    return np.asarray(size / np.maximum(roots + np.sqrt(np.maximum(raw - away, 0)), np.sqrt(size) + 1e-300))
 
 
 def _sizes(raw: Floats, away: Floats, residuals: Residuals) -> Floats:

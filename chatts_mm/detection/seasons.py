@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import map_coordinates, uniform_filter1d
 
+from chatts_mm.detection.medians import middle, running_median
 from chatts_mm.detection.periods import MIN_CYCLES, likely_periods
 from chatts_mm.detection.readings import Calendar
-from chatts_mm.detection.robust import middle, quantile, running_median
+from chatts_mm.detection.robust import quantile
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.measure.subject import Indices
 from chatts_mm.series import Floats, Mask
@@ -38,7 +39,8 @@ class Season:
         cycles = np.arange(first, slots[-1] // self.period + 1 + (slots[-1] % self.period > self.period - 1))
         grid = (cycles[:, None] + np.arange(columns) / columns) * self.period
         grid = np.round(grid, 6)
-        after = np.clip(np.searchsorted(slots, grid), 1, len(slots) - 1)
+        ranks = np.interp(grid, slots, np.arange(len(slots), dtype=np.float64))
+        after = np.minimum(ranks.astype(np.intp) + 1, len(slots) - 1)
         near = np.minimum(np.abs(slots[after] - grid), np.abs(grid - slots[after - 1])) < 0.75
         table = np.where(near, self._between(grid, slots, values), np.nan)
         waves = self._week(table, cycles % 7 >= 5) if self.weekends else self._waves(table)[0]
@@ -112,7 +114,7 @@ def other_cycles(cycles: Indices, count: int, votes: int) -> Indices:
 def vote(ballots: Floats, own: Floats) -> Floats:
     """The median along the last axis. Two others cannot outvote an incident in one of them, so then `own` votes too."""
     found = middle(ballots) if ballots.shape[-1] else own.copy()
-    few = np.isfinite(ballots).sum(-1) < 3
+    few = np.isfinite(ballots).sum(-1, dtype=np.int8) < 3
     found[few] = middle(np.column_stack((ballots[few], own[few])))
     return found
 
@@ -187,13 +189,11 @@ def _thinly_voted(season: Season, span: float) -> float:
 def _gain(old: Floats, new: Floats, window: int) -> float:
     """The share of the squared error around a running median that goes. An incident that both miss counts little."""
     size = max(1, window // 25)
+    points, errors = np.arange(len(old), dtype=np.float64), []
     starts = np.arange(0, len(old), size)
-    errors = []
     for values in (old, new):
-        means = np.add.reduceat(values, starts) / np.diff(starts, append=len(values))
-        errors.append(
-            np.abs(values - np.interp(np.arange(len(old)), starts + size // 2, running_median(means, window // size)))
-        )
+        means = np.add.reduceat(values, starts) / np.minimum(len(values) - starts, size)
+        errors.append(np.abs(values - np.interp(points, starts + size // 2, running_median(means, window // size))))
     common = np.minimum(*errors)
     limit = 3 * quantile(common, 0.8) or common.mean() or 1.0
     weights = limit / np.maximum(common, limit)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from chatts_mm.detection.robust import block_maxima, middle, quantile
+from chatts_mm.detection.robust import block_maxima, median, quantile
 from chatts_mm.series import Floats
 
 _BLOCKS, _MAX_BLOCK = 32, 128
@@ -29,6 +29,8 @@ class Limits:
 
     def ratios(self, statistic: Floats) -> Floats:
         """Above 1 where a limit is passed."""
+        if self.up == self.down:
+            return np.abs(statistic) / self.up
         return np.maximum(statistic / self.up, statistic / -self.down)
 
 
@@ -39,12 +41,12 @@ def limits(statistic: Floats, overlap: int, risk: float, floor: float) -> Limits
     The two sides get a limit each only if they clearly differ.
     """
     count = len(statistic) / overlap
-    size = int(np.clip(count / _BLOCKS, 1 if overlap > 1 else 2, _MAX_BLOCK))
+    size = min(max(int(count / _BLOCKS), 1 if overlap > 1 else 2), _MAX_BLOCK)
     sides = statistic, -statistic
     peaks = [block_maxima(side, size * overlap) for side in sides]
     draws = size * (2 if overlap > 1 else 1)
     both = _limit(np.abs(statistic), np.maximum(*peaks), 2, draws, count, risk, floor)
-    usual = [max(float(middle(side)), floor) for side in peaks]
+    usual = [max(median(side), floor) for side in peaks]
     if size < 8 or max(usual) < 1.4 * min(usual):
         return Limits(both, both)
     up, down = (_limit(side, top, 1, draws, count, risk, floor) for side, top in zip(sides, peaks, strict=True))
@@ -57,7 +59,7 @@ def _limit(values: Floats, peaks: Floats, sides: int, draws: int, count: float, 
     z_body, z_peak = -ndtri(_BODY), -ndtri((1 - 0.5 ** (1 / draws)) / sides)
     z_limit = -ndtri(risk / count / 2)
     body = max(quantile(values, 1 - _BODY * sides) / z_body, floor)
-    tail = max(float(middle(peaks)) / z_peak, floor)
+    tail = max(median(peaks) / z_peak, floor)
     normal = (tail if draws < 8 else max(tail, (body + tail) / 2)) * -stdtrit(0.6 * count + 2, risk / count / 2)
     # Where windows overlap, the flanks of an incident would pass for ordinary peaks.
     ordinary = np.sort(peaks[peaks < normal]) if count >= len(values) else peaks[:0]

@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from chatts_mm.detection.medians import running_median, slow_median
 from chatts_mm.detection.residuals import WINDOW, Residuals
-from chatts_mm.detection.robust import neighbours_median, quantile, running_median
+from chatts_mm.detection.robust import neighbours_median, quantile
 from chatts_mm.detection.tails import Limits, limits
 from chatts_mm.series import Floats
 
@@ -37,7 +38,7 @@ class View:
 
 
 def _beyond(statistic: Floats, allowance: Floats) -> Floats:
-    return statistic - np.clip(statistic, -allowance, allowance)
+    return statistic - np.minimum(np.maximum(statistic, -allowance), allowance)
 
 
 def point_views(residuals: Residuals, risk: float) -> list[View]:
@@ -83,7 +84,7 @@ def wide_views(residuals: Residuals, despiked: Floats, risk: float) -> Iterator[
         found = _at_least(limits(bumps, _OVERLAP, risk, floor), least)
         yield View("bump", width, first + 2 * width, stride, bumps, found)
         if width > _OVERLAP:
-            louder = rough / np.maximum(running_median(rough, 15 * _OVERLAP), quantile(rough, 0.5))
+            louder = rough / np.maximum(slow_median(rough, 15 * _OVERLAP), quantile(rough, 0.5))
             found = limits(np.log(rough / quantile(rough, 0.5)), _OVERLAP, risk, 0.8 / np.sqrt(width))
             limit = max(found.up, np.log(_MIN_BURST))
             yield View("noise", width, first, stride, np.log(louder), Limits(limit, np.inf))
@@ -107,7 +108,7 @@ def _steps(
     """Each window against the one before, less the drift that the windows around them share."""
     lag = width // stride
     rises = means[lag:] - means[:-lag]
-    drift = running_median(rises, max(9 * lag, WINDOW))
+    drift = slow_median(rises, max(9 * lag, WINDOW))
     allowance = np.abs(drift) / 2
     for end in (slice(None, 3 * lag), slice(-3 * lag, None)):
         allowance[end] *= 2
