@@ -43,3 +43,5 @@ class Attributes:
     season: Season
     noise: Noise
     events: list[Event]
+    more: bool = False
+    """Whether a long series may have smaller events than these."""

@@ -1,5 +1,7 @@
 """What the encoder's heads see in a series of any length."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,15 +9,17 @@ from chatts_mm.attributes import Attributes, Event
 from chatts_mm.encoders.normalise import bridge_gaps, point_features
 from chatts_mm.encoders.overview import Classes, Floats32, Sight
 from chatts_mm.encoders.taxonomy import EVENTS, NOISES, SEASONS, TRENDS
-from chatts_mm.measure.changepoints import block_means
 from chatts_mm.measure.conditions import runs
+from chatts_mm.measure.excerpts import block_means, unrest
 from chatts_mm.measure.profile import profile
-from chatts_mm.series import Floats
+from chatts_mm.series import Floats, Mask
 
 WINDOW = 1024
 _MARGIN = 64
 """Windows overlap by twice this, so that every point is seen with some context."""
-_BATCH = 16
+_STRIDE = WINDOW - 2 * _MARGIN
+_MAX_WINDOWS = 16
+"""Of a series that has more, only those that stand out are read, the most restless first."""
 
 
 class Perception:
@@ -24,36 +28,50 @@ class Perception:
 
     def __call__(self, values: Floats) -> Attributes:
         """The attributes of evenly spaced values, which may have gaps."""
-        whole = self._encode([values if len(values) <= WINDOW else block_means(bridge_gaps(values), WINDOW // 2)[0]])
+        filled = bridge_gaps(values)
+        whole = self._encode([values if len(values) <= WINDOW else block_means(filled, WINDOW // 2)[0]])
         if len(values) <= WINDOW:
-            chances, noise = whole.points[0], whole.noise
+            events, noise, more = _events(whole.points[0]), whole.noise, False
         else:
-            chances, noise = self._scan(values)
+            events, noise, more = self._scan(values, filled)
         never, *shapes = whole.season[0]
         season = SEASONS[0] if never > np.logaddexp.reduce(shapes) else SEASONS[1 + int(np.argmax(shapes))]
         kinds = TRENDS[int(whole.trend.argmax())], season, NOISES[int(noise.mean(0).argmax())]
-        attributes = profile(values, *kinds, _events(chances))
-        attributes.events = [event for event in attributes.events if event.amplitude > 0]
-        return attributes
+        attributes = profile(values, *kinds, events)
+        return replace(attributes, events=[event for event in attributes.events if event.amplitude > 0], more=more)
 
     def _encode(self, windows: list[Floats]) -> Classes:
         return self.encoder.classes(np.stack([point_features(window) for window in windows]))
 
-    def _scan(self, values: Floats) -> tuple[NDArray[np.floating], Floats32]:
-        """Each point's class probabilities, and each window's noise logits."""
-        starts = [*range(0, len(values) - WINDOW, WINDOW - 2 * _MARGIN), len(values) - WINDOW]
-        chances, noises = np.empty((len(values), 1 + len(EVENTS)), np.float16), []
-        for first in range(0, len(starts), _BATCH):
-            batch = starts[first : first + _BATCH]
-            seen = self._encode([values[start : start + WINDOW] for start in batch])
-            noises.append(seen.noise)
-            for start, window in zip(batch, seen.points, strict=True):
-                skip = _MARGIN if start else 0
-                chances[start + skip : start + WINDOW] = window[skip:]
-        return chances, np.concatenate(noises)
+    def _scan(self, values: Floats, filled: Floats) -> tuple[list[Event], Floats32, bool]:
+        """The events, the noise logits of the usual windows, and whether some that stand out were left unread."""
+        starts = np.r_[0 : len(values) - WINDOW : _STRIDE, len(values) - WINDOW]
+        read, usual, more = _screened(filled, starts)
+        seen = self._encode([values[start : start + WINDOW] for start in starts[read]])
+        windows, events = iter(seen.points), []
+        for first, last in zip(*runs(read), strict=True):
+            chances = np.zeros((starts[last] - starts[first] + WINDOW, 1 + len(EVENTS)), np.float16)
+            chances[:, 0] = 1
+            for start in starts[first : last + 1]:
+                skip, place = _MARGIN if start else 0, start - starts[first]
+                chances[place + skip : place + WINDOW] = next(windows)[skip:]
+            events += _events(chances, int(starts[first]))
+        return events, seen.noise[usual[read]], more
 
 
-def _events(chances: NDArray[np.floating]) -> list[Event]:
+def _screened(filled: Floats, starts: NDArray[np.intp]) -> tuple[Mask, Mask, bool]:
+    """The windows to read, those of them that stand for the rest, and whether more stand out than are read."""
+    if len(starts) <= _MAX_WINDOWS:
+        return np.ones(len(starts), bool), np.ones(len(starts), bool), False
+    sizes, marked = unrest(filled, starts + _MARGIN * (starts > 0))
+    order, usual = np.argsort(-sizes, kind="stable"), np.zeros(len(starts), bool)
+    usual[order[len(order) // 2]] = marked[order[0]] = True
+    read = usual.copy()
+    read[order[marked[order]][:_MAX_WINDOWS]] = True
+    return read, usual, bool((marked & ~read).any())
+
+
+def _events(chances: NDArray[np.floating], offset: int = 0) -> list[Event]:
     """Runs of points that probably belong to an event, each with its likeliest type; amplitudes are left at zero."""
     inside = 1 - chances[:, 0].astype(np.float32)
     spans: list[tuple[int, int]] = []
@@ -62,7 +80,7 @@ def _events(chances: NDArray[np.floating]) -> list[Event]:
             first = spans.pop()[0]
         spans.append((int(first), int(last) + 1))
     return [
-        Event(EVENTS[int(chances[start:end, 1:].sum(0, dtype=np.float32).argmax())], start, end, 0.0)
+        Event(EVENTS[int(chances[start:end, 1:].sum(0, dtype=np.float32).argmax())], offset + start, offset + end, 0.0)
         for start, end in spans
         if inside[start:end].max() > 0.75
     ]

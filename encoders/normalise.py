@@ -26,7 +26,10 @@ def bridge_gaps(raw: Floats) -> Floats:
         return raw
     if not observed.any():
         return np.zeros(len(raw))
-    return np.asarray(np.interp(np.arange(len(raw)), np.flatnonzero(observed), raw[observed]))
+    filled, missing = raw.astype(np.float64), np.flatnonzero(~observed)
+    edges = np.flatnonzero(observed & ~(np.r_[True, observed[:-1]] & np.r_[observed[1:], True]))
+    filled[missing] = np.interp(missing, edges, raw[edges])
+    return filled
 
 
 def normalise(raw: Floats) -> Normalised:

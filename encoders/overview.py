@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -34,12 +35,9 @@ def keep_extremes(values: Floats, points: int) -> Floats:
     if len(values) <= points:
         return values
     filled, edges = bridge_gaps(values), np.linspace(0, len(values), points // 2 + 1).astype(np.intp)
-    # Each row is a stretch; a shorter one repeats its last point.
-    places = np.minimum(edges[:-1, None] + np.arange(np.diff(edges).max()), edges[1:, None] - 1)
-    stretches = filled[places]
-    pairs = np.sort(np.stack((stretches.argmin(1), stretches.argmax(1)), axis=1))
-    seen = np.isfinite(values)[places].any(1, keepdims=True)
-    return np.where(seen, np.take_along_axis(stretches, pairs, 1), np.nan).ravel()
+    pairs = np.sort([(filled[start:end].argmin(), filled[start:end].argmax()) for start, end in pairwise(edges)])
+    seen = np.logical_or.reduceat(np.isfinite(values), edges[:-1])
+    return np.where(seen[:, None], filled[edges[:-1, None] + pairs], np.nan).ravel()
 
 
 @dataclass(frozen=True, eq=False)

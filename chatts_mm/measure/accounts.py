@@ -25,12 +25,12 @@ def meaning(request: Request) -> Result:
     events = view.events()
     if near := request.call.get("near"):
         events = sorted(events, key=lambda event: abs(event.start - parse_number(near)))[:1]
-    result = event_result(request, [(view, event) for event in events], "local event")
+    result = event_result(request, [(view, event) for event in events], "local event", more=view.attributes.more)
     if len(subjects) > 1:  # the model would not know whose finding it explains
         return replace(result, verdict="several" if events else "quiet")
     if events:
         return replace(result, verdict=_movement(events[0].kind), fields=result.fields | {"name": view.subject.name})
-    result, trend = describe(view), view.direction()
+    result, trend = describe(view), view.direction
     verdict = "periodic" if trend == "steady" and view.attributes.season.period else trend
     return replace(result, verdict=verdict, fields=result.fields | {"name": view.subject.name})
 
@@ -42,7 +42,7 @@ def report(request: Request) -> Result:
         described = describe(view := View(subject, request))
         event = "".join(f"{row['kind']} {row['when']}, {row['detail']}" for row in described.rows[:1])
         mean = subject.values.mean()
-        own = {"name": subject.name, "mean": subject.figure(mean), "trend": view.direction(), "event": event or "none"}
+        own = {"name": subject.name, "mean": subject.figure(mean), "trend": view.direction, "event": event or "none"}
         rows.append(described.fields | own)
         evidence += [subject.evidence("mean", mean), *described.evidence[:4]]
     first = min(subjects, key=lambda subject: subject.order(0))

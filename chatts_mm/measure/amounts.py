@@ -148,14 +148,15 @@ def unit_of(words: str) -> str | None:
 
 def _own_level(text: str, values: Floats) -> tuple[float, str] | None:
     """A statistic of the series that the text names, and the words before it."""
-    valid = values[np.isfinite(values)]
-    if not len(valid):
-        valid = np.array([math.nan])
+
+    def valid() -> Floats:
+        return values[finite] if (finite := np.isfinite(values)).any() else np.array([math.nan])
+
     if (found := _PERCENTILE.search(text)) and (rank := float(found[1] or found[2])) <= 100:
-        return float(np.percentile(valid, rank)), text[: found.start()]
+        return float(np.percentile(valid(), rank)), text[: found.start()]
     for names, statistic in _STATISTICS.items():
         if found := re.search(rf"(?<!\w)(?:{names})(?: value| level| reading| price)?$", text):
-            return float(statistic(valid)), text[: found.start()]
+            return float(statistic(valid())), text[: found.start()]
     return None
 
 
@@ -247,8 +248,8 @@ def resolve_amount(words: str, unit: str | None, values: Floats) -> float:
         return 0.0
     value, rest = _split(words)
     if unit is None:
-        valid = values[np.isfinite(values)]
-        is_share = re.match(_PERCENT, rest.lower()) and len(valid) and valid.min() >= 0 and valid.max() <= 1
+        valid = values[np.isfinite(values)] if re.match(_PERCENT, rest.lower()) else values[:0]
+        is_share = len(valid) and valid.min() >= 0 and valid.max() <= 1
         return float(f"{value / 100:.15g}") if is_share else _scaled(value, rest)[0]
     if _currency(words) and _currency(unit) not in (None, _currency(words)):
         raise InputError(f'"{words}" can\'t be compared with a series in {unit}. Give the amount in {unit}.')

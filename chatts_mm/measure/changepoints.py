@@ -3,19 +3,13 @@
 import numpy as np
 
 from chatts_mm.encoders.normalise import bridge_gaps
+from chatts_mm.measure.excerpts import block_means
 from chatts_mm.series import Floats
 
 _MAX_POINTS = 1000
 _MIN_PIECE = 4
 _PRICE = 3.0
 """Per split, in units of the whole series' variance times the log of its length. A slope costs a third as much."""
-
-
-def block_means(values: Floats, points: int) -> tuple[Floats, int]:
-    """At most `points` means of equal blocks, and the block size. The last block may be short."""
-    size = -(-len(values) // points)
-    starts = np.arange(0, len(values), size)
-    return np.add.reduceat(values, starts, axis=0) / np.diff(starts, append=len(values)), size
 
 
 def piece_costs(y: Floats, slope_price: float) -> Floats:

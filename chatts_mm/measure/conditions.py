@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -74,7 +75,7 @@ class Condition:
 
     def holds(self, values: Floats) -> Mask:
         tests = [_TESTS[key][0](values, limit) for key, limit in self.limits.items()]
-        return np.asarray(np.any(tests, axis=0) if self._outside else np.all(tests, axis=0))
+        return np.asarray(reduce(np.logical_or if self._outside else np.logical_and, tests))
 
     def margin(self, values: Floats) -> Floats:
         """How far each value is past the limit; negative where it falls short."""
@@ -82,15 +83,16 @@ class Condition:
             -np.abs(values - limit) if key == "equal" else (values - limit) * (1 if key in ("above", "least") else -1)
             for key, limit in self.limits.items()
         ]
-        return np.asarray(np.max(margins, axis=0) if self._outside else np.min(margins, axis=0))
+        return np.asarray(reduce(np.maximum if self._outside else np.minimum, margins))
 
 
 def runs(mask: Mask, breaks: Mask | None = None) -> tuple[Indices, Indices]:
     """The first and last index of each run of True. `breaks[i]` parts point i from point i + 1."""
-    joined = mask[:-1] & mask[1:] & (True if breaks is None else ~breaks)
+    joined = mask[:-1] & mask[1:] if breaks is None else mask[:-1] & mask[1:] & ~breaks
     return np.flatnonzero(mask & ~np.r_[False, joined]), np.flatnonzero(mask & ~np.r_[joined, False])
 
 
 def runs_in_time(subject: Subject, mask: Mask) -> tuple[Indices, Indices]:
     steps = np.diff(subject.seconds)
-    return runs(mask, steps > _BREAK * max(subject.clock.step, float(np.median(steps)) if len(steps) else 0.0))
+    breaks = steps > _BREAK * subject.clock.step
+    return runs(mask, breaks & (steps > _BREAK * np.median(steps)) if breaks.any() else None)

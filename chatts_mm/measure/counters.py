@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from chatts_mm.measure.excerpts import stretches
 from chatts_mm.measure.subject import Indices, Subject
 from chatts_mm.series import Floats, Series
 
@@ -30,11 +31,14 @@ def resets_in(values: Floats) -> Indices:
 
 
 def is_counter(series: Series) -> bool:
-    values = without_glitches(series.values[np.isfinite(series.values)])
-    if len(values) < (4 if _NAMED_AS_COUNTER.search(series.name) else _LONG_ENOUGH) or values.min() < 0:
+    valid = series.values[np.isfinite(series.values)]
+    parts = [without_glitches(valid[part]) for part in stretches(len(valid))]
+    if len(valid) < (4 if _NAMED_AS_COUNTER.search(series.name) else _LONG_ENOUGH) or min(map(np.min, parts)) < 0:
         return False
-    rises, drops, resets = int((np.diff(values) > 0).sum()), len(falls(values)), len(resets_in(values))
-    return rises >= max(3, len(values) // 20) and resets * 10 <= rises and (drops - resets) * 200 <= rises
+    rises, drops, resets = np.sum([((np.diff(v) > 0).sum(), len(falls(v)), len(resets_in(v))) for v in parts], axis=0)
+    return bool(
+        rises >= max(3, sum(map(len, parts)) // 20) and resets * 10 <= rises and (drops - resets) * 200 <= rises
+    )
 
 
 def increments(subject: Subject, longest: float = np.inf) -> Floats:
@@ -46,11 +50,11 @@ def increments(subject: Subject, longest: float = np.inf) -> Floats:
     """
     values = without_glitches(subject.values)
     added = np.diff(values, prepend=values[0])
-    added[resets_in(values)] = values[resets_in(values)]
+    resets = resets_in(values)
+    added[resets] = values[resets]
     added[1:][np.diff(subject.seconds) > max(longest, 1.5 * subject.clock.step)] = np.nan
     wall = subject.clock.wall
     if wall is not None and (subject.clock.grain == "point" or (subject.clock.grain == "day" and subject.unit)):
-        times = wall[subject.rows]
-        closes = times == times.normalize()
+        closes = subject.at_rows(subject.clock.once("midnights", lambda: np.asarray(wall == wall.normalize())))
         added = np.where(closes, 0, added) + np.roll(np.where(closes, added, 0), -1)
     return added

@@ -1,6 +1,7 @@
 """Finding a series' cycle, by least squares on a smooth trend, its level shifts and a few harmonics."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
@@ -8,11 +9,13 @@ import scipy
 from chatts_mm.attributes import Event
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.encoders.taxonomy import lasting
+from chatts_mm.measure.excerpts import block_means
 from chatts_mm.series import Floats, Mask
 
 MIN_CYCLES = 2.3
 _MAX_CYCLES_FITTED = 40
 _MAX_POINTS_FITTED = 1500
+_MAX_SPECTRUM = 16384
 _HARMONICS = 6
 
 
@@ -41,8 +44,9 @@ def quiet_points(values: Floats, events: list[Event]) -> Mask:
 
 
 def _harmonics(positions: Floats, period: float) -> Floats:
-    angles = positions[:, None] * (2 * np.pi / period) * np.arange(1, min(_HARMONICS, max(1, int(period / 2.2))) + 1)
-    return np.stack((np.sin(angles), np.cos(angles)), axis=-1).reshape(len(positions), -1)
+    count = min(_HARMONICS, max(1, int(period / 2.2)))
+    turns = np.exp(positions * (2j * np.pi / period))[:, None].repeat(count, axis=1).cumprod(axis=1)
+    return turns.view(np.float64)  # a cosine and a sine for each
 
 
 def _baseline(positions: Floats, degree: int, events: list[Event]) -> Floats:
@@ -59,15 +63,19 @@ def _solve(design: Floats, values: Floats) -> tuple[Floats, float]:
     return np.asarray(weights, np.float64), squares / max(1, len(values) - design.shape[1])
 
 
-def _fit(values: Floats, positions: Floats, events: list[Event], period: float, around: float) -> Cycle:
-    """`around` fixes the points and the trend, so that nearby periods are judged on the same ones."""
+def _fitting(values: Floats, positions: Floats, events: list[Event], around: float) -> Callable[[float], Cycle]:
+    """Fits a period. `around` fixes the points and the trend, so that nearby periods are judged on the same ones."""
     first = min(int(np.searchsorted(positions, positions[-1] - around * _MAX_CYCLES_FITTED)), len(positions) - 6)
     chosen = np.unique(np.linspace(first, len(positions) - 1, _MAX_POINTS_FITTED).astype(int))
     at, y = positions[chosen], values[chosen]
     baseline = _baseline(at, int(np.clip((at[-1] - at[0]) / around, 2, 20)), events)
-    weights, left = _solve(np.hstack((baseline, _harmonics(at, period))), y)
     before = _solve(baseline, y)[1]
-    return Cycle(period, (before - left) / (before + 1e-12), before - left, weights[baseline.shape[1] :])
+
+    def fit(period: float) -> Cycle:
+        weights, left = _solve(np.hstack((baseline, _harmonics(at, period))), y)
+        return Cycle(period, (before - left) / (before + 1e-12), before - left, weights[baseline.shape[1] :])
+
+    return fit
 
 
 def _candidates(values: Floats, positions: Floats, events: list[Event], length: int) -> list[float]:
@@ -75,13 +83,24 @@ def _candidates(values: Floats, positions: Floats, events: list[Event], length: 
     baseline = _baseline(positions, 2, events)
     residual = np.full(length, np.nan)
     residual[positions.astype(int)] = values - baseline @ _solve(baseline, values)[0]
-    size = length * 8 if length < 20_000 else length
+    size = length * 8
     power = np.abs(np.fft.rfft(bridge_gaps(residual) * np.kaiser(length, 2), size)) ** 2
     peaks = np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:])) + 1
     peaks = peaks[(size / peaks >= 2.5) & (size / peaks <= length / MIN_CYCLES)]
     tallest, prominent = (peaks[np.argsort(-score)[:3]] for score in (power[peaks], power[peaks] * peaks**1.5))
     periods = [size / peak for peak in (*tallest, *prominent)] + [size / p * k for p in tallest[:1] for k in (2, 3)]
     return sorted({period for period in periods if period <= length / MIN_CYCLES})
+
+
+def _long_candidates(values: Floats, events: list[Event]) -> list[float]:
+    """Slow ones from block means, and from the latest points those that are too fast to show there."""
+    (means, size), start = block_means(values, _MAX_SPECTRUM // 2), len(values) - _MAX_SPECTRUM // 2
+    found: list[float] = []
+    for part, offset, step in ((means, 0, size), (values[start:], start, 1)):
+        moved = [replace(event, end=(event.end - offset) // step) for event in events if event.end > offset]
+        periods = _candidates(part, np.arange(len(part), dtype=np.float64), moved, len(part))
+        found += [period * step for period in periods if (period * step > 4 * size) == (step > 1)]
+    return sorted(found)
 
 
 def _divides(short: Cycle, long: Cycle) -> bool:
@@ -95,18 +114,24 @@ def find_cycle(values: Floats, events: list[Event]) -> Cycle | None:
     positions, y = np.flatnonzero(quiet).astype(np.float64), values[quiet]
     if len(y) < 12 or not (scale := float(y.std())):
         return None
-    y = (y - y.mean()) / scale
+    y -= (centre := y.mean())
+    y /= scale
 
     def refined(period: float) -> Cycle:
         reach = period * 0.3 / min(len(values) / period, _MAX_CYCLES_FITTED)
+        fit = _fitting(y, positions, events, period)
         best = scipy.optimize.minimize_scalar(
-            lambda trial: -_fit(y, positions, events, trial, period).explained,
+            lambda trial: -fit(trial).explained,
             bounds=(period - reach, period + reach),
             options={"xatol": reach / 30},
         )
-        return _fit(y, positions, events, float(best.x), period)
+        return fit(float(best.x))
 
-    cycles = [refined(period) for period in _candidates(y, positions, events, len(values))]
+    if len(values) > _MAX_SPECTRUM:
+        periods = _long_candidates(bridge_gaps(np.where(quiet, values - centre, np.nan)), events)
+    else:
+        periods = _candidates(y, positions, events, len(values))
+    cycles = list(map(refined, periods))
     if not cycles:
         return None
 
@@ -127,4 +152,6 @@ def wave_of(values: Floats, period: float, events: list[Event]) -> Floats:
         return np.zeros(len(values))
     stretches = np.array_split(np.arange(len(values), dtype=np.float64), max(1, round(len(values) / period / 24)))
     centred = values - values.mean()
-    return np.concatenate([_fit(centred[at.astype(int)], at, events, period, 2 * period).curve(at) for at in stretches])
+    return np.concatenate(
+        [_fitting(centred[at.astype(int)], at, events, 2 * period)(period).curve(at) for at in stretches]
+    )

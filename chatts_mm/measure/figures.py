@@ -9,7 +9,8 @@ from chatts_mm.measure.amounts import parse_number
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.result import Evidence, Fields, Result, yes_or_no
 from chatts_mm.measure.selection import Request
-from chatts_mm.measure.subject import Subject
+from chatts_mm.measure.subject import Indices, Subject
+from chatts_mm.series import Floats
 
 MAX_ROWS = 31
 
@@ -43,19 +44,27 @@ def how_many(call: Call, default: int) -> int:
     return int(np.clip(parse_number(words), 1, MAX_ROWS)) if words else default
 
 
+def lowest(values: Floats, count: int) -> Indices:
+    """Where the lowest values are, the lowest first, and of equal ones the earliest."""
+    near = np.flatnonzero(values <= (np.partition(values, count)[count] if count < len(values) else np.inf))
+    return near[np.argsort(values[near], kind="stable")[:count]]
+
+
 def report(request: Request, figures: list[Figure]) -> Result:
     """One figure as it is, or several ranked."""
     figures = [figure for figure in figures if np.isfinite(figure.value)] or figures[:1]
     reported = [(figure.subject, figure.what, figure.value) for figure in figures[:2]]
     request.memory.figures = [*request.memory.figures, *reported][-2:]
     call = request.call
-    ranking = figures if call.get("is") else sorted(figures, key=lambda figure: figure.value, reverse=not _lowest(call))
+    ranking = (
+        figures if call.get("is") else sorted(figures, key=lambda figure: figure.value, reverse=not _wants_lowest(call))
+    )
     if ranking[0].index is not None:
         request.memory.point_at(ranking[0].subject, ranking[0].index)
     return _single(ranking[0], call) if len(ranking) == 1 else _ranked(ranking, call)
 
 
-def _lowest(call: Call) -> bool:
+def _wants_lowest(call: Call) -> bool:
     return bool(call.get("pick")) or call.op == "min"
 
 
@@ -98,7 +107,7 @@ def _ranked(figures: list[Figure], call: Call) -> Result:
         others = [figure.value for figure in figures[1:]]
         verdict = yes_or_no(first.value > max(others) if claim == "higher" else first.value < min(others)) + " compared"
     else:
-        verdict = "tied" if figures[0].value == figures[1].value else "lowest" if _lowest(call) else "highest"
+        verdict = "tied" if figures[0].value == figures[1].value else "lowest" if _wants_lowest(call) else "highest"
     best, *rest = figures[: max(2, how_many(call, 5))]
     fields = {
         "best": who(best),

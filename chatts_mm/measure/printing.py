@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 _DURATIONS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
@@ -13,13 +12,14 @@ def number(value: float, spread: float = 0.0) -> str:
 
     More digits are kept when they are needed to show a `spread` that is tiny beside the value.
     """
-    if value == 0:
-        return "0"
-    if not 1e-6 <= abs(value) < 1e18:
-        return f"{value:.6g}"
+    if value == 0 or not np.isfinite(value):
+        return f"{value + 0:g}"
     magnitude = int(np.floor(np.log10(abs(value))))
-    digits = max(6, magnitude + 1, magnitude - int(np.floor(np.log10(spread))) + 3 if spread > 0 else 0)
-    return np.format_float_positional(value, precision=min(digits, 15), fractional=False, trim="-")
+    finest = magnitude - int(np.floor(np.log10(spread))) if 0 < spread < np.inf else 0
+    digits = min(max(6, finest + 3), 15 if finest < 14 else 17)
+    if not 1e-6 <= abs(value) < 1e18:
+        return f"{value:.{digits}g}"
+    return np.format_float_positional(value, precision=max(digits, magnitude + 1), fractional=False, trim="-")
 
 
 def rounded(value: float, width: float) -> float:
@@ -36,9 +36,8 @@ def counted(count: float, noun: str) -> str:
     return f"{number(count)} {noun}{'' if count == 1 else 's'}"
 
 
-def duration(length: pd.Timedelta) -> str:
+def duration(seconds: float) -> str:
     """Such as "5 hours 20 minutes"."""
-    seconds = length.total_seconds()
     if seconds < 60:
         return counted(seconds, "second")
     parts, left = [], round(seconds)
@@ -49,6 +48,8 @@ def duration(length: pd.Timedelta) -> str:
     return " ".join(parts)
 
 
-def listed(items: Sequence[str], limit: int = 8, last: str = "and") -> str:
-    shown = [*items[:limit], f"{len(items) - limit} more"] if len(items) > limit + 1 else list(items)
+def listed(items: Sequence[str], limit: int = 8, last: str = "and", count: int = 0) -> str:
+    """`count` is how many there are, if `items` are only the first few."""
+    count = count or len(items)
+    shown = [*items[:limit], f"{count - limit} more"] if count > limit + 1 else list(items)
     return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)

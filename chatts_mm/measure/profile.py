@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chatts_mm.attributes import Attributes, Event, Noise, Season, Trend
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.encoders.taxonomy import NOISES, direction
 from chatts_mm.measure.cycles import Cycle, find_cycle, quiet_points
+from chatts_mm.measure.excerpts import excerpt
 from chatts_mm.series import Floats, Mask
 
 _NEARBY = 5
@@ -56,11 +58,17 @@ def _is_real(cycle: Cycle, values: Floats, seen: bool) -> bool:
     """Strong evidence in the fit overrules the encoder, which sees a long series only coarsely."""
     length = len(values)
     cycles = length / cycle.period
-    if cycle.amplitude < 1e-3 * np.subtract(*np.nanpercentile(values, (95, 5))):
+    valid = values[np.isfinite(values)]
+    if cycle.amplitude < 1e-3 * np.subtract(*np.percentile(valid[excerpt(len(valid))], (95, 5))):
         return False
     if length > 1024:
         return cycle.strength > (0.9 if cycles < 5 else 0.5 if cycles < 12 else 0.1 if seen else 0.3)
     return cycle.strength > (0.1 if seen else 1.0 if cycles < 5 else 0.75)
+
+
+def _among(places: NDArray[np.intp], event: Event) -> Event:
+    start, end = np.searchsorted(places, (event.start, event.end)).tolist()
+    return replace(event, start=start, end=end)
 
 
 def profile(raw: Floats, trend: str, season: str, noise: str, events: list[Event]) -> Attributes:
@@ -68,10 +76,13 @@ def profile(raw: Floats, trend: str, season: str, noise: str, events: list[Event
     cycle = find_cycle(raw, events)
     if cycle and not _is_real(cycle, raw, seen=season != "none"):
         cycle = None
-    wave = cycle.curve(np.arange(len(raw), dtype=np.float64)) if cycle else np.zeros(len(raw))
-    filled, quiet = bridge_gaps(raw), quiet_points(raw, events)
+    # The rest is measured on an excerpt, whose joins are not quiet.
+    places = np.flatnonzero(excerpt(len(raw), ((event.start - _NEARBY, event.end + _NEARBY) for event in events)))
+    filled, quiet = bridge_gaps(raw)[places], quiet_points(raw, events)[places]
+    quiet[1:] &= np.diff(places) == 1
+    wave = cycle.curve(places.astype(np.float64)) if cycle else np.zeros(len(places))
     if cycle and len(raw) > 40 * cycle.period and (filled - wave).std() > filled.std():
-        wave = np.zeros(len(raw))  # the cycle was fitted on the end of the series, and its phase drifts
+        wave = np.zeros(len(places))  # the cycle was fitted on the end of the series, and its phase drifts
     values = filled - wave
     measured = Noise(noise, min(_noise_std(values, quiet), _noise_std(filled, quiet)))
     first, last = float(filled[0]), float(filled[-1])
@@ -81,5 +92,5 @@ def profile(raw: Floats, trend: str, season: str, noise: str, events: list[Event
         Trend(trend, float(first), float(last - first)),
         Season("sine" if season == "none" else season, cycle.period, cycle.amplitude) if cycle else Season(),
         measured,
-        [replace(event, amplitude=_amplitude(values, event, measured)) for event in events],
+        [replace(event, amplitude=_amplitude(values, _among(places, event), measured)) for event in events],
     )

@@ -1,11 +1,14 @@
 """Operations on the data itself: its columns, its clock, and what is missing from it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from chatts_mm.errors import InputError
 from chatts_mm.measure import counters, printing
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.conditions import runs
+from chatts_mm.measure.figures import lowest
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.result import Evidence, Fields, Result
 from chatts_mm.measure.selection import Request
@@ -20,10 +23,10 @@ def _tables(request: Request) -> list[Subject]:
     """Each series with all its rows in the period, blank ones included."""
     found = []
     for series in request.series(everything=True):
-        whole, period = Subject.of(series), request.periods(series)[0]
-        rows = np.flatnonzero(period.mask) if period else np.arange(len(series))
-        if len(rows):
-            found.append(Subject(whole.clock, series.name, series.values[rows], rows, None, period))
+        period = request.periods(series)[0]
+        table = replace(Subject.with_blanks(series), unit=None, period=period)
+        if period is None or period.mask.any():
+            found.append(table.keep(period.mask) if period else table)
     return found or request.subjects(request.series(everything=True))
 
 
@@ -60,7 +63,7 @@ def gaps(request: Request) -> Result:
     notes = []
     if clock.step == DAY and clock.wall is not None and (clock.wall.day_of_week < 5).all():
         notes.append("The data has no weekends, which count as gaps here.")
-    longest = holes[np.argsort(-steps[holes], kind="stable")[:3]]
+    longest = holes[lowest(-steps[holes], 3)]
     rows = [{"start": table.stamp(i), "end": table.stamp(i + 1), "length": clock.length(steps[i])} for i in longest]
     evidence = table.evidence("gaps", len(holes), *((i, i + 1) for i in longest))
     return Result("found", fields | {"count": printing.counted(len(holes), "gap")}, rows, [evidence], notes)
@@ -83,10 +86,12 @@ def missing(request: Request) -> Result:
     for group in groups[:_MAX_ROWS]:
         table = group[0]
         blank = np.isnan(table.values)
-        spans = list(zip(*runs(blank), strict=True))
-        places = [table.stamp(a) if a == b else f"{table.stamp(a)} to {table.stamp(b)}" for a, b in spans[:200]]
+        spans = np.transpose(runs(blank))
+        places = [table.stamp(a) if a == b else f"{table.stamp(a)} to {table.stamp(b)}" for a, b in spans[:5]]
         count = f"{blank.sum()} of {len(blank)}"
-        rows.append({"name": _scope(request, group), "count": count, "when": printing.listed(places, 4)})
+        rows.append(
+            {"name": _scope(request, group), "count": count, "when": printing.listed(places, 4, count=len(spans))}
+        )
         evidence.append(table.evidence("missing", blank.sum(), *spans[:200]))
     others = sum(map(len, groups[_MAX_ROWS:]))
     return Result("found", rows=rows, evidence=evidence, notes=[f"{others} more series have blanks."] if others else [])
@@ -95,11 +100,11 @@ def missing(request: Request) -> Result:
 def duplicates(request: Request) -> Result:
     clocks = _clocks(request)
     table, name = max(clocks, key=lambda pair: int((np.diff(pair[0].seconds) == 0).sum()))
-    spans = list(zip(*runs(np.diff(table.seconds) == 0), strict=True))
+    spans = np.transpose(runs(np.diff(table.seconds) == 0))
     evidence = [table.evidence("duplicates", len(spans), *((first, last + 1) for first, last in spans[:200]))]
     rows = [{"when": table.stamp(first), "count": f"{last - first + 2} times"} for first, last in spans[:_MAX_ROWS]]
     fields = {"name": name, "total": printing.counted(len(spans), "repeated timestamp")}
-    return Result("found" if spans else "none", fields, rows, evidence)
+    return Result("found" if rows else "none", fields, rows, evidence)
 
 
 def _those(request: Request, chosen: list[Subject]) -> Result:
@@ -141,7 +146,7 @@ def coverage(request: Request) -> Result:
     subjects = request.subjects(request.series(everything=True))
     fullest = max(subjects, key=lambda subject: len(subject.values))
     name = "The data" if len(subjects) > 2 else _scope(request, subjects)
-    length = fullest.clock.length(fullest.seconds[-1] - fullest.seconds[0] + fullest.clock.step)
+    length = fullest.clock.length(fullest.span + fullest.clock.step)
     fields = {
         "name": name,
         **_extent(subjects),
@@ -167,7 +172,7 @@ def resets(request: Request) -> Result:
     subject = next((s for s in subjects if counters.is_counter(s.source)), subjects[0])
     values = subject.values
     drops = counters.falls(values)
-    largest = drops[np.argsort(values[drops] - values[drops - 1], kind="stable")[:_MAX_ROWS]]
+    largest = drops[lowest(values[drops] - values[drops - 1], _MAX_ROWS)]
     rows = [
         {"before": subject.figure(values[i - 1]), "after": subject.figure(values[i]), "when": subject.when(i)}
         for i in largest

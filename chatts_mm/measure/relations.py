@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from chatts_mm.errors import InputError
 from chatts_mm.measure import derive, printing
 from chatts_mm.measure.amounts import parse_number
 from chatts_mm.measure.cycles import quiet_points
+from chatts_mm.measure.excerpts import LONG, block_means
 from chatts_mm.measure.figures import how_many
 from chatts_mm.measure.grammar import ALL
 from chatts_mm.measure.profile import levels_around
@@ -46,12 +48,26 @@ def _group(request: Request) -> list[Subject]:
     return subjects
 
 
+def pearson(a: Floats, b: Floats) -> float:
+    """NaN if either is constant."""
+    a, b = a - a[0], b - b[0]  # a constant becomes exactly zero
+    a -= a.mean()
+    b -= b.mean()
+    sizes = float(np.sqrt(a @ a) * np.sqrt(b @ b))
+    return float(np.clip(a @ b / sizes, -1, 1)) if sizes else np.nan
+
+
+def lagged_products(a: Floats, b: Floats, reach: int) -> Floats:
+    """The sum of products at each lag of `b` behind `a`, from -reach to reach."""
+    size = scipy.fft.next_fast_len(len(a) + reach, real=True)
+    sums = scipy.fft.irfft(scipy.fft.rfft(b, size) * scipy.fft.rfft(a, size).conj(), size)
+    return np.concatenate((sums[size - reach :], sums[: reach + 1]))
+
+
 def _correlation(first: Subject, second: Subject) -> float:
     theirs = derive.values_at(first, second)
     both = np.isfinite(theirs)
-    if both.sum() < 3 or not np.ptp(first.values[both]) or not np.ptp(theirs[both]):
-        return np.nan
-    return float(np.corrcoef(first.values[both], theirs[both])[0, 1])
+    return pearson(first.values[both], theirs[both]) if np.count_nonzero(both) >= 3 else np.nan
 
 
 def _evidence(first: Subject, second: Subject, operation: str, value: float | str) -> Evidence:
@@ -87,10 +103,9 @@ def lag(request: Request) -> Result:
     if len(mine) < 8 or not mine.std() or not theirs.std():
         raise InputError("A lag needs two series that vary, with at least nine shared times.")
     reach = len(mine) // 4
-    scores = scipy.signal.correlate(theirs - theirs.mean(), mine - mine.mean()) / (
+    scores = lagged_products(mine - mine.mean(), theirs - theirs.mean(), reach) / (
         len(mine) * mine.std() * theirs.std()
     )
-    scores = scores[len(mine) - 1 - reach : len(mine) + reach]
     best = int(np.abs(scores).argmax())
     shift, (leader, follower) = best - reach, (first, second) if best >= reach else (second, first)
     length = first.clock.length(abs(shift) * first.clock.step)
@@ -100,7 +115,7 @@ def lag(request: Request) -> Result:
 
 
 def _changes(view: View) -> list[Event]:
-    return view.events() or sorted(view.shifts(), key=lambda event: -event.amplitude)
+    return view.events() or view.shifts
 
 
 def _moment(view: View, event: Event) -> tuple[bool, pd.Timestamp | int]:
@@ -128,7 +143,7 @@ def _sharing(views: list[View], anchor: int, reach: int) -> list[tuple[View, Eve
     first, found = views[0], []
     moment = first.subject.keep(slice(first.index(anchor), first.index(anchor) + 1))
     for view in views:
-        place = derive.values_at(moment, replace(view.subject, values=view.places.astype(np.float64)))[0]
+        place = view.places[at] if (at := derive.indices_at(moment, view.subject)[0]) >= 0 else np.nan
         close = [event for event in _changes(view) if abs(event.start - place) <= reach]
         found += [(view, min(close, key=lambda event: abs(event.start - place)))] if close else []
     return found
@@ -159,18 +174,20 @@ def _underlying(view: View) -> Floats:
             before, after = levels_around(view.filled, event, 2)
             values[event.end :] -= after - before
     values[~quiet_points(view.values, attributes.events)] = np.nan
-    window = max(round(attributes.season.period), len(values) // 16, 1)
-    smooth = pd.Series(bridge_gaps(values)).rolling(window, center=True, min_periods=1).mean().to_numpy()
+    values, size = block_means(bridge_gaps(values), LONG)
+    window = max(round(attributes.season.period / size), len(values) // 16, 1)
+    smooth = pd.Series(values).rolling(window, center=True, min_periods=1).mean().to_numpy()
     return np.asarray(np.interp(np.linspace(0, len(smooth) - 1, 64), np.arange(len(smooth)), smooth))
 
 
 def alike(request: Request) -> Result:
     """Whether two series follow the same trend, or which series follow the first one's."""
     first, *others = (View(subject, request) for subject in _group(request))
+    course = cache(_underlying)
 
     def follows(view: View) -> bool:
-        flat = [one.attributes.trend.kind == "steady" or not np.ptp(_underlying(one)) for one in (first, view)]
-        return all(flat) if any(flat) else bool(np.corrcoef(_underlying(first), _underlying(view))[0, 1] > _ALIKE)
+        flat = [one.attributes.trend.kind == "steady" or not np.ptp(course(one)) for one in (first, view)]
+        return all(flat) if any(flat) else pearson(course(first), course(view)) > _ALIKE
 
     matches = [view for view in others if follows(view)]
     evidence = [_evidence(first.subject, view.subject, "trend", yes_or_no(view in matches)) for view in others]

@@ -1,6 +1,6 @@
 """Resolving a call's words against the file: which series, which period, derived how."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from chatts_mm.measure import counters, derive, printing
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.conditions import Condition
 from chatts_mm.measure.grammar import ALL, Call
-from chatts_mm.measure.names.resolve import NameResolver
+from chatts_mm.measure.names.resolve import NameResolver, varies
 from chatts_mm.measure.periods.resolve import Period, Reference, resolve_period
 from chatts_mm.measure.result import Refusal
 from chatts_mm.measure.subject import Subject
@@ -68,6 +68,7 @@ class Request:
     notes: list[str] = field(default_factory=list)
     claims: tuple[Call, ...] = ()
     """What each option of the question claims, as the model read it."""
+    _periods: dict[Hashable, list[Period | None]] = field(default_factory=dict, repr=False)
 
     def matching(self, words: str, *, strict: bool = True) -> list[Series]:
         """The series that the words name; unless `strict`, every one that they could name."""
@@ -90,17 +91,17 @@ class Request:
         """Settle a tie by the rest of the question, the conversation, or which of them varies; or else ask."""
         taken = [match.series for words in self.call.series if (match := self.names.resolve(words)).status == "match"]
         free = [series for series in tied if (series,) not in taken]
-        for hint in (self.names.mentioned(self.question), self.memory.series, filter(_varies, free)):
+        for hint in (self.names.mentioned(self.question), self.memory.series, filter(varies, free)):
             if len(chosen := [series for series in hint if series in free]) == 1:
                 return chosen
-        varying = list(filter(_varies, self.data))
+        varying = list(filter(varies, self.data))
         if len(self.call.series) == 1 and len(varying) > 1 and set(tied) >= set(varying) and self._alike(tied):
             return tied  # a word for all of them, such as "counter" or "host"
         raise _which(tied)
 
     def _alike(self, series: list[Series]) -> bool:
         """Whether they measure one thing in several places, so that ranking them makes sense unasked."""
-        return len({one.unit for one in series if _varies(one)}) <= 1 and self.names.resolve("value").status != "match"
+        return len({one.unit for one in series if varies(one)}) <= 1 and self.names.resolve("value").status != "match"
 
     def series(self, *, everything: bool = False) -> list[Series]:
         """The series that the call names. If it names none, all of them when `everything`, else the likeliest."""
@@ -131,12 +132,15 @@ class Request:
 
     def periods(self, series: Series) -> list[Period | None]:
         """A second period may lean on the first: "last month against the same month a year earlier"."""
-        found: list[Period | None] = []
         reference = self.memory.reference
-        for words in self.call.all("time"):
-            found.append(period := resolve_period(words, series, reference))
-            reference = Reference(None, period)
-        return found or [None]
+        key = (series if series.times is None else id(series.times), self.call.all("time"), reference)
+        if key not in self._periods:
+            found: list[Period | None] = []
+            for words in self.call.all("time"):
+                found.append(period := resolve_period(words, series, reference))
+                reference = Reference(None, period)
+            self._periods[key] = found or [None]
+        return self._periods[key]
 
     def subjects(self, series: list[Series] | None = None, *, amounts: bool = False) -> list[Subject]:
         """One subject for each series and period that has values. With `amounts`, a counter gives what it added."""
@@ -201,7 +205,7 @@ class Request:
         return derive.changes(subject, how) if how else subject
 
     def _restrict(self, subject: Subject) -> Subject:
-        keep = subject.period.mask[subject.rows] if subject.period else np.ones(len(subject.rows), bool)
+        keep = subject.at_rows(subject.period.mask) if subject.period else np.ones(len(subject.rows), bool)
         if words := self.call.get("where"):
             other = Subject.of(self.matching(words)[0])
             if not len(other.values):
@@ -214,8 +218,3 @@ class Request:
 
 def _which(candidates: list[Series]) -> Refusal:
     return Refusal("ambiguous", names=printing.listed([series.name for series in candidates], last="or"))
-
-
-def _varies(series: Series) -> bool:
-    valid = series.values[np.isfinite(series.values)]
-    return bool(len(valid) and np.ptp(valid))

@@ -16,7 +16,7 @@ MAX_SERIES = 12
 
 
 def _trend(view: View) -> Result:
-    subject, verdict = view.subject, view.direction()
+    subject, verdict = view.subject, view.direction
     first, last = (f"{subject.figure(subject.values[i])} {subject.when(i)}" for i in (0, -1))
     fields = {"trend": verdict, "first": first, "last": last, "summary": f"{verdict}, from {first} to {last}"}
     evidence = [subject.evidence("trend", verdict)]
@@ -28,7 +28,7 @@ def _trend(view: View) -> Result:
 def _slope(view: View) -> Result:
     """The trend under the events, as ChatTS defines it."""
     trend, subject = view.attributes.trend, view.subject
-    kind = view.direction() if trend.kind == "mixed" else trend.kind
+    kind = view.direction if trend.kind == "mixed" else trend.kind
     fields = {"start": subject.figure(trend.start), "change": subject.figure(trend.change), "summary": kind}
     return Result(kind, fields, evidence=[subject.evidence("slope", kind)])
 
@@ -58,8 +58,8 @@ def _noise(view: View) -> Result:
     )
 
 
-def event_result(request: Request, found: list[tuple[View, Event]], noun: str) -> Result:
-    """The first of the events, as rows. Follow-ups can refer to the time of the first."""
+def event_result(request: Request, found: list[tuple[View, Event]], noun: str, *, more: bool = False) -> Result:
+    """The first of the events, as rows. Follow-ups can refer to the time of the first. There may be `more`."""
     shown = found[: how_many(request.call, _MAX_EVENTS)]
     rows = [view.row(event) for view, event in shown]
     evidence = [view.subject.evidence(event.kind, event.amplitude, view.marks(event)) for view, event in shown]
@@ -67,20 +67,21 @@ def event_result(request: Request, found: list[tuple[View, Event]], noun: str) -
         view, event = shown[0]
         request.memory.point_at(view.subject, view.index(event.start))
     summary = f"{rows[0]['kind']} {rows[0]['when']}, {rows[0]['detail']}" if rows else f"no {noun}"
-    fields = {"what": noun, "count": printing.counted(len(found), noun), "summary": summary}
-    notes = [f"These are the largest {len(shown)} of {len(found)}."] if len(found) > len(shown) else []
+    least = "at least " * more
+    fields = {"what": noun, "count": least + printing.counted(len(found), noun), "summary": summary}
+    notes = [f"These are the largest {len(shown)} of {least}{len(found)}."] if len(found) > len(shown) else []
+    notes += ["The series is long, so only its most restless stretches were searched."] * more
     return Result("found" if rows else "none", fields, rows, evidence, notes)
 
 
 def _events(view: View) -> Result:
     kind = view.request.call.get("kind")
     noun = "local event" if kind is None else kind if kind in ("spike", "dip") else f"lasting {kind}"
-    return event_result(view.request, [(view, event) for event in view.events(kind)], noun)
+    return event_result(view.request, [(view, event) for event in view.events(kind)], noun, more=view.attributes.more)
 
 
 def _shifts(view: View) -> Result:
-    found = sorted(view.shifts(), key=lambda event: -event.amplitude)
-    return event_result(view.request, [(view, event) for event in found], "change point")
+    return event_result(view.request, [(view, event) for event in view.shifts], "change point")
 
 
 def describe(view: View) -> Result:

@@ -10,7 +10,7 @@ from chatts_mm.measure import counters, derive, printing
 from chatts_mm.measure.amounts import parse_number
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.conditions import Condition, has_condition
-from chatts_mm.measure.figures import MAX_ROWS, Figure, how_many, point, report
+from chatts_mm.measure.figures import MAX_ROWS, Figure, how_many, lowest, point, report
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.result import Fields, Result, yes_or_no
 from chatts_mm.measure.selection import Request
@@ -138,8 +138,8 @@ def _at_extreme(request: Request, words: str) -> Result:
     index = extreme.index or 0
     moment, figures = other.keep(slice(index, index + 1)), []
     for subject in subjects:
-        at = derive.values_at(moment, replace(subject, values=np.arange(len(subject.values), dtype=np.float64)))[0]
-        figures += [point(subject, "value", int(at))] if np.isfinite(at) else []
+        at = int(derive.indices_at(moment, subject)[0])
+        figures += [point(subject, "value", at)] if at >= 0 else []
     if not figures:
         raise InputError(f"{subjects[0].label} has no value {other.when(index)}.")
     request.notes += [f"That is when {other.label} was at its {extreme.what}, {extreme.text}.", *extreme.notes]
@@ -147,7 +147,7 @@ def _at_extreme(request: Request, words: str) -> Result:
 
 
 def _leading_points(subject: Subject, call: Call) -> Result:
-    order = np.argsort(-subject.values if call.op == "max" else subject.values, kind="stable")[: how_many(call, 1)]
+    order = lowest(-subject.values if call.op == "max" else subject.values, how_many(call, 1))
     figures = [point(subject, call.op, int(index)) for index in order]
     rows = [{"value": figure.text, "when": subject.when(index)} for figure, index in zip(figures, order, strict=True)]
     return Result("list", {"name": subject.name}, rows, [figure.evidence(call.op) for figure in figures])

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from chatts_mm.measure import printing
-from chatts_mm.measure.clock import Clock
+from chatts_mm.measure.clock import Clock, read_only
 from chatts_mm.measure.periods.resolve import Period
 from chatts_mm.measure.result import Evidence
 from chatts_mm.series import Floats, Mask, Series
 
 Indices = NDArray[np.intp]
+_S = TypeVar("_S", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +28,22 @@ class Subject:
     unit: str | None
     period: Period | None = None
     group: str | None = None
-    group_labels: NDArray[np.str_] | None = None
-    """Each group with its preposition, such as "in 2020-10"."""
+    group_starts: NDArray[np.datetime64] | None = None
+    """When each group begins; for weekdays and the like, some time in 1970."""
+    group_format: str = ""
+    """How a group is written with its preposition, such as "in %Y-%m"."""
     notes: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, series: Series) -> "Subject":
-        rows = np.flatnonzero(np.isfinite(series.values))
-        return cls(Clock(series), series.name, series.values[rows], rows, series.unit)
+        whole = cls.with_blanks(series)
+        return whole.keep(np.isfinite(whole.values))
+
+    @classmethod
+    def with_blanks(cls, series: Series) -> "Subject":
+        clock = Clock(series)
+        rows = clock.once("rows", lambda: read_only(np.arange(len(series))))
+        return cls(clock, series.name, read_only(series.values), rows, series.unit)
 
     @property
     def source(self) -> Series:
@@ -45,21 +55,42 @@ class Subject:
 
     @cached_property
     def seconds(self) -> Floats:
-        return self.clock.seconds[self.rows]
+        return self.at_rows(self.clock.seconds)
+
+    @property
+    def span(self) -> float:
+        """The seconds from its first point to its last."""
+        return float(self.clock.seconds[self.rows[-1]] - self.clock.seconds[self.rows[0]])
+
+    def at_rows(self, values: NDArray[_S]) -> NDArray[_S]:
+        """Of something that each point of the source has, those of this subject."""
+        return values if len(values) == len(self.rows) and not self.group else values[self.rows]
+
+    @cached_property
+    def in_place(self) -> Floats:
+        """The values at their rows of the source, with NaN at the others."""
+        if len(self.rows) == len(self.source) and not self.group:
+            return self.values
+        values = np.full(len(self.source), np.nan)
+        values[self.rows] = self.values
+        return values
 
     @cached_property
     def spread(self) -> float:
         return float(np.ptp(self.values))
 
     def keep(self, mask: Mask | slice) -> "Subject":
-        labels = None if self.group_labels is None else self.group_labels[mask]
-        return replace(self, values=self.values[mask], rows=self.rows[mask], group_labels=labels, notes=[*self.notes])
+        part = slice(None) if not isinstance(mask, slice) and mask.all() else mask  # a slice copies nothing
+        starts = None if self.group_starts is None else self.group_starts[part]
+        return replace(self, values=self.values[part], rows=self.rows[part], group_starts=starts, notes=[*self.notes])
 
     def figure(self, value: float) -> str:
         return printing.quantity(float(value), self.unit, self.spread)
 
     def when(self, index: int) -> str:
-        return self.clock.when(int(self.rows[index])) if self.group_labels is None else str(self.group_labels[index])
+        if self.group_starts is None:
+            return self.clock.when(int(self.rows[index]))
+        return pd.Timestamp(self.group_starts[index]).strftime(self.group_format)
 
     def stamp(self, index: int) -> str:
         return self.when(index).partition(" ")[2]

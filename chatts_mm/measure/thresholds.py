@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from chatts_mm.errors import InputError
-from chatts_mm.measure import printing, statistics
+from chatts_mm.measure import derive, printing, statistics
 from chatts_mm.measure.amounts import parse_duration, resolve_amount
 from chatts_mm.measure.conditions import Condition, has_condition, runs_in_time
 from chatts_mm.measure.figures import MAX_ROWS, Figure, point, report
@@ -29,8 +29,16 @@ class Breach:
         self.hold = call.get("for")
         fired = self._firing_points()
         lasted = fired <= self.ends
-        self.fired, self.held = fired[lasted], list(zip(self.starts[lasted], self.ends[lasted], strict=True))
-        self.count = int(self.mask.sum())
+        self.fired, self.firsts, self.lasts = fired[lasted], self.starts[lasted], self.ends[lasted]
+        self.count, self.runs = int(np.count_nonzero(self.mask)), len(self.fired)
+
+    @cached_property
+    def held(self) -> list[tuple[int, int]]:
+        """The first and last index of each run that counts."""
+        return self.earliest(self.runs)
+
+    def earliest(self, count: int) -> list[tuple[int, int]]:
+        return list(zip(self.firsts[:count].tolist(), self.lasts[:count].tolist(), strict=True))
 
     def _firing_points(self) -> Indices:
         """The point at which each run would have lasted long enough; past the run's end if it never does."""
@@ -38,7 +46,7 @@ class Breach:
             return self.starts
         hold, subject = parse_duration(self.hold), self.subject
         if isinstance(hold, int):
-            return self.starts + max(hold - 1, 0)
+            return self.starts + min(max(hold - 1, 0), len(subject.values))
         if subject.clock.wall is None:
             raise InputError(f"{subject.label} has no times, so give the duration in points.")
         # A reading spans no time, but a daily or grouped value stands for its whole period.
@@ -74,7 +82,7 @@ class Breach:
         return {"start": subject.stamp(first), "end": subject.stamp(last), "length": length}
 
     def evidence(self, op: str, value: float | str) -> Evidence:
-        return replace(self.subject.evidence(op, value, *self.held[:_MAX_MARKS]), unit=None)
+        return replace(self.subject.evidence(op, value, *self.earliest(_MAX_MARKS)), unit=None)
 
 
 def _is_amount(words: str) -> bool:
@@ -116,7 +124,7 @@ def _nearest_miss(request: Request, breaches: list[Breach], verdict: str) -> Res
 
 def ever(request: Request) -> Result:
     breaches = _breaches(request)
-    hits = [breach for breach in breaches if breach.held][:MAX_ROWS]
+    hits = [breach for breach in breaches if breach.runs][:MAX_ROWS]
     if not hits:
         return _nearest_miss(request, breaches, "no")
     request.memory.point_at(hits[0].subject, hits[0].fired[0])
@@ -132,10 +140,12 @@ def always(request: Request) -> Result:
     broken = [breach for breach in breaches if not breach.mask.all()]
     rows, evidence = [], []
     for breach in (broken or breaches)[:MAX_ROWS]:
-        subject, misses = breach.subject, np.flatnonzero(~breach.mask)
+        subject, misses = breach.subject, len(breach.mask) - breach.count
         worst = int(breach.condition.margin(subject.values).argmin())
         row = {**breach.fields, "peak": breach.at(worst)}
-        rows.append(row | ({"count": subject.points(len(misses)), "when": subject.when(misses[0])} if broken else {}))
+        rows.append(
+            row | ({"count": subject.points(misses), "when": subject.when(int(breach.mask.argmin()))} if broken else {})
+        )
         evidence.append(point(subject, "worst", worst).evidence("always"))
     return Result("no" if broken else "yes", rows=rows, evidence=evidence)
 
@@ -146,7 +156,7 @@ def crossing(request: Request) -> Result:
         return statistics.statistic(request)
     breaches = _breaches(request)
     first = request.call.op == "first"
-    hits = [(breach, int(breach.fired[0] if first else breach.held[-1][1])) for breach in breaches if breach.held]
+    hits = [(breach, int(breach.fired[0] if first else breach.lasts[-1])) for breach in breaches if breach.runs]
     if not hits:
         return _nearest_miss(request, breaches, "never")
     hits.sort(key=lambda hit: hit[0].subject.order(hit[1]), reverse=not first)
@@ -163,7 +173,7 @@ def frequency(request: Request) -> Result:
     if call.op == "count" and not has_condition(call):
         return statistics.statistic(request)
     breaches = _breaches(request)
-    if not any(breach.held for breach in breaches) and (call.op == "streak" or len(breaches) > 1):
+    if not any(breach.runs for breach in breaches) and (call.op == "streak" or len(breaches) > 1):
         return _nearest_miss(request, breaches, "never")
     result = report(request, [_FREQUENCIES[call.op](breach) for breach in breaches])
     if len(breaches) == 1:
@@ -177,14 +187,14 @@ def frequency(request: Request) -> Result:
 
 def _count(breach: Breach, as_share: bool = False) -> Figure:
     subject = breach.subject
-    count = int(sum(last - first + 1 for first, last in breach.held))
+    count = int((breach.lasts - breach.firsts + 1).sum())
     share = 100 * count / len(subject.values)
     fields = {**breach.fields, "count": subject.points(count), "share": printing.quantity(share, "%")}
     notes = []
     if count and subject.clock.wall is not None and subject.group is None and subject.clock.noun == "point":
-        days = printing.counted(subject.clock.wall[subject.rows[breach.mask]].normalize().nunique(), "day")
+        days = printing.counted(derive.days_among(subject, breach.firsts, breach.lasts), "day")
         time = subject.clock.length(count * subject.clock.step)
-        notes.append(f"At the usual step that is {time}, in {printing.counted(len(breach.held), 'run')} on {days}.")
+        notes.append(f"At the usual step that is {time}, in {printing.counted(breach.runs, 'run')} on {days}.")
     what = f"{'share of time' if as_share else 'count'} {breach.condition}"
     counted = replace(subject, unit="%" if as_share else None)
     return Figure(counted, what, share if as_share else count, verdict="found", fields=fields, notes=notes)
@@ -203,14 +213,14 @@ _FREQUENCIES = {"count": _count, "share": lambda breach: _count(breach, as_share
 
 def episodes(request: Request) -> Result:
     breaches = _breaches(request)
-    hits = [breach for breach in breaches if breach.held]
+    hits = [breach for breach in breaches if breach.runs]
     if not hits:
         return _nearest_miss(request, breaches, "never")
-    breach = max(hits, key=lambda hit: len(hit.held))
-    request.memory.point_at(breach.subject, breach.held[0][0])
-    notes = [f"These are the first {_MAX_RUNS}."] if len(breach.held) > _MAX_RUNS else []
+    breach = max(hits, key=lambda hit: hit.runs)
+    request.memory.point_at(breach.subject, int(breach.firsts[0]))
+    notes = [f"These are the first {_MAX_RUNS}."] if breach.runs > _MAX_RUNS else []
     if others := [hit.subject.name for hit in hits if hit is not breach]:
         notes.append(f"It also happened in {printing.listed(others)}.")
-    fields = {**breach.fields, "count": printing.counted(len(breach.held), "run")}
-    rows = [breach.run(first, last) for first, last in breach.held[:_MAX_RUNS]]
-    return Result("found", fields, rows, [breach.evidence("episodes", len(breach.held))], notes)
+    fields = {**breach.fields, "count": printing.counted(breach.runs, "run")}
+    rows = [breach.run(first, last) for first, last in breach.earliest(_MAX_RUNS)]
+    return Result("found", fields, rows, [breach.evidence("episodes", breach.runs)], notes)

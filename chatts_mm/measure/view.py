@@ -11,6 +11,7 @@ from chatts_mm.encoders.taxonomy import direction, lasting
 from chatts_mm.measure import printing
 from chatts_mm.measure.changepoints import change_points
 from chatts_mm.measure.clock import DAY
+from chatts_mm.measure.excerpts import LONG, excerpt, thinned
 from chatts_mm.measure.profile import levels_around
 from chatts_mm.measure.result import Fields
 from chatts_mm.measure.selection import Request
@@ -28,9 +29,13 @@ class View:
     def __init__(self, subject: Subject, request: Request) -> None:
         self.subject, self.request = subject, request
         # Blank cells keep their place, so that a cycle keeps its phase; groups are consecutive.
-        self.places = np.arange(len(subject.rows)) if subject.group else subject.rows - subject.rows[0]
-        self.values = np.full(self.places[-1] + 1, np.nan)
-        self.values[self.places] = subject.values
+        rows = subject.rows
+        self.places = np.arange(len(rows)) if subject.group else rows - rows[0] if rows[0] else rows
+
+    @cached_property
+    def values(self) -> Floats:
+        subject = self.subject
+        return subject.values if subject.group else subject.in_place[subject.rows[0] : subject.rows[-1] + 1]
 
     @cached_property
     def attributes(self) -> Attributes:
@@ -46,8 +51,9 @@ class View:
     def marks(self, event: Event) -> tuple[int, int]:
         return self.index(event.start), self.index(event.end - 1)
 
+    @cached_property
     def shifts(self) -> list[Event]:
-        """Change points, each with the difference between the levels on its two sides."""
+        """Change points, the largest first, each with the difference between the levels on its two sides."""
         points = change_points(self.values)
         reach = np.diff([0, *points, len(self.values)]).clip(max=max(5, len(self.values) // 20))
         found = []
@@ -58,16 +64,19 @@ class View:
             found.append(
                 Event("sudden increase" if jump > 0 else "sudden decrease", point, point + 1, abs(float(jump)))
             )
-        return found
+        return sorted(found, key=lambda event: -event.amplitude)
 
     def _outlier(self, sign: int) -> list[Event]:
-        moved = sign * (
-            self.filled - pd.Series(self.filled).rolling(25, center=True, min_periods=1).median().to_numpy()
-        )
+        rises = np.diff(self.filled, prepend=self.filled[0])
+        suspects = (int(rises.argmax()), int(rises.argmin()), int((sign * self.filled).argmax()))
+        places = np.flatnonzero(excerpt(len(rises), ((at - 50, at + 50) for at in suspects)))
+        values = self.filled[places]
+        moved = sign * (values - pd.Series(values).rolling(25, center=True, min_periods=1).median().to_numpy())
         place = int(moved.argmax())
         if moved[place] <= _STANDS_OUT * max(1.48 * np.median(np.abs(moved)), 0.8 * np.abs(moved).mean()):
             return []
-        return [Event("upward spike" if sign > 0 else "downward spike", place, place + 1, float(moved[place]))]
+        start = int(places[place])
+        return [Event("upward spike" if sign > 0 else "downward spike", start, start + 1, float(moved[place]))]
 
     def events(self, kind: str | None = None) -> list[Event]:
         """The largest first. Asked for one kind, plain signal rules add what the encoder took for something else."""
@@ -79,7 +88,7 @@ class View:
         elif kind:
             signs = {"rise": (1,), "drop": (-1,), "shift": (1, -1)}[kind]
             found = [e for e in found if lasting(e.kind) in signs]
-            extra = [e for e in self.shifts() if lasting(e.kind) in signs and e.amplitude > 0.5 * self.filled.std()]
+            extra = [e for e in self.shifts if lasting(e.kind) in signs and e.amplitude > 0.5 * self.filled.std()]
         else:
             extra = []
         found = found + [e for e in extra if not any(f.start - 3 <= e.start < f.end + 3 for f in found)]
@@ -104,9 +113,10 @@ class View:
             "detail": detail,
         }
 
+    @cached_property
     def direction(self) -> str:
         """Overall, level shifts included: the fitted line must move by a fair share of the series' spread."""
-        values = self.subject.values
+        values = self.subject.values[thinned(len(self.subject.values), LONG)]
         if len(values) < 2 or not self.subject.spread:
             return "steady"
         low, high = np.percentile(values, (1, 99)) if len(values) > 50 else (values.min(), values.max())
@@ -120,7 +130,7 @@ class View:
         points, subject = self.attributes.season.period, self.subject
         if subject.clock.wall is None or len(subject.values) < 2:
             return printing.counted(round(points, 1), "point")
-        step = (subject.seconds[-1] - subject.seconds[0]) / self.places[-1]
+        step = subject.span / self.places[-1]
         natural = [period for period in _NATURAL_PERIODS if abs(points * step / period - 1) < 0.04]
         seconds = natural[0] if natural else round(points) * step
         length = "1 year" if seconds == _NATURAL_PERIODS[-1] else subject.clock.length(float(f"{seconds:.4g}"))

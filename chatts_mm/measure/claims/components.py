@@ -7,8 +7,9 @@ import scipy
 
 from chatts_mm.measure.claims.chances import Finding, every, exceeds, grade, likeliest, shares
 from chatts_mm.measure.claims.events import pulses
-from chatts_mm.measure.claims.fitting import FLOOR, Fit, Wave, cost, decompose, fit_trend, persistence, product, thinned
+from chatts_mm.measure.claims.fitting import FLOOR, Fit, Wave, cost, decompose, fit_trend, persistence, product
 from chatts_mm.measure.claims.sample import Sample, remembered
+from chatts_mm.measure.excerpts import thinned
 from chatts_mm.series import Floats
 
 _FORMS = {"log": "logarithmic", "decay": "an exponential approach to a level"}

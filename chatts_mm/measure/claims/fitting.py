@@ -8,11 +8,11 @@ import numpy as np
 import scipy
 
 from chatts_mm.measure.claims.chances import shares
+from chatts_mm.measure.excerpts import thinned
 from chatts_mm.series import Floats
 
 FLOOR = 0.01
 """A misfit of this many standard deviations is as good as none."""
-_MAX_FITTED = 512
 _SHAPES: dict[str, Callable[[Floats], Floats]] = {
     "sine": lambda u: np.sin(2 * np.pi * u),
     "square": lambda u: np.sign(0.5 - u),
@@ -47,13 +47,6 @@ def cost(residual: Floats, most: float = 1.0, floor: float = FLOOR / 5) -> Float
     fresh = residual[..., 1:] - np.minimum(persistence(residual), most)[..., None] * residual[..., :-1]
     variance = (fresh**2).mean(-1) + 0.003 * (residual**2).mean(-1) + floor**2
     return np.asarray(residual.shape[-1] / 2 * np.log(variance))
-
-
-def thinned(length: int, most: int = _MAX_FITTED) -> slice | np.ndarray:
-    """Picks at most so many points, unevenly, so that no cycle is aliased."""
-    if length <= most:
-        return slice(None)
-    return ((np.arange(most) + np.random.default_rng(0).random(most)) * length / most).astype(int)
 
 
 @dataclass(frozen=True)

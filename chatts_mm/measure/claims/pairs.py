@@ -7,15 +7,16 @@ import scipy
 
 from chatts_mm.errors import InputError
 from chatts_mm.measure import derive
-from chatts_mm.measure.changepoints import block_means
 from chatts_mm.measure.claims.chances import Finding, every, exceeds, grade, significant, within
 from chatts_mm.measure.claims.components import course, cycle, wave
 from chatts_mm.measure.claims.events import anomalies, told
 from chatts_mm.measure.claims.process import autocorrelation, innovations, lagged, unexplained
 from chatts_mm.measure.claims.sample import Sample
+from chatts_mm.measure.excerpts import block_means
+from chatts_mm.measure.relations import lagged_products, pearson
 from chatts_mm.series import Floats
 
-_MAX_POINTS = 65536
+_MAX_POINTS = 32768
 
 
 class Lag(NamedTuple):
@@ -27,7 +28,7 @@ class Lag(NamedTuple):
 
 
 def _r(a: Floats, b: Floats) -> float:
-    return float(np.corrcoef(a, b)[0, 1]) if a.std() and b.std() else 0.0
+    return float(np.nan_to_num(pearson(a, b)))
 
 
 def _aligned(first: Sample, second: Sample) -> tuple[Floats, Floats]:
@@ -35,12 +36,11 @@ def _aligned(first: Sample, second: Sample) -> tuple[Floats, Floats]:
 
     def align() -> tuple[Floats, Floats]:
         mine, theirs = first.subject, second.subject
-        one_clock = mine.source.times is theirs.source.times and np.array_equal(mine.rows, theirs.rows)
-        values = theirs.values if one_clock else derive.values_at(mine, theirs)
-        both = np.isfinite(values)
-        if both.sum() < 3 or not np.ptp(mine.values[both]) or not np.ptp(values[both]):
+        both = np.isfinite(values := derive.values_at(mine, theirs))
+        a, b = mine.values[both], values[both]
+        if len(a) < 3 or not np.ptp(a) or not np.ptp(b):
             raise InputError("That needs two series that vary, with at least three shared times.")
-        return mine.values[both] / first.peak, values[both] / second.peak
+        return a / first.peak, b / second.peak
 
     return first.once(("aligned", second), align)
 
@@ -58,9 +58,13 @@ def _recent(first: Sample, second: Sample) -> list[Floats]:
 
 def _overlaps(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """The correlation of the overlapping parts at each lag of `b` behind `a` from 1 - n to n - 1, and their length."""
-    one = np.ones(len(a))
-    terms = ((one, one), (a, one), (one, b), (a * a, one), (one, b * b), (a, b))
-    count, sa, sb, saa, sbb, sab = (scipy.signal.correlate(q, p) for p, q in terms)
+
+    def sums(values: Floats) -> Floats:
+        """Over ever more of the first points, then over ever fewer of the last."""
+        return np.concatenate((values.cumsum(), values[:0:-1].cumsum()[::-1]))
+
+    count, sb, sbb, sa, saa = map(sums, (np.ones(len(a)), b, b * b, a[::-1], a[::-1] ** 2))
+    sab = lagged_products(a, b, len(a) - 1)
     spread = np.maximum((saa - sa**2 / count) * (sbb - sb**2 / count), 1e-9)
     return ((sab - sa * sb / count) / np.sqrt(spread)).clip(-1, 1), count
 
@@ -73,6 +77,10 @@ def _tamed(values: Floats) -> Floats:
 
 def lag(first: Sample, second: Sample) -> Lag:
     """Found on whitened values, since any two drifting series match at many lags."""
+    return first.once(("lag", second), lambda: _lag(first, second))
+
+
+def _lag(first: Sample, second: Sample) -> Lag:
     a, b = map(_tamed, _recent(first, second))
     memory = (autocorrelation(a) + autocorrelation(b)) / 2
     (levels, count), lags = _overlaps(a[1:], b[1:]), np.arange(2 - len(a), len(a) - 1)

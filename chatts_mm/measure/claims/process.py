@@ -9,8 +9,9 @@ from chatts_mm.errors import InputError
 from chatts_mm.measure.claims.chances import Finding, every, exceeds, grade, likeliest, shares, significant
 from chatts_mm.measure.claims.components import course, cycle, trend, wave
 from chatts_mm.measure.claims.events import changes
-from chatts_mm.measure.claims.fitting import FLOOR, thinned
+from chatts_mm.measure.claims.fitting import FLOOR
 from chatts_mm.measure.claims.sample import FINE, Sample, remembered
+from chatts_mm.measure.excerpts import thinned
 from chatts_mm.series import Floats
 
 FEWEST = 10

@@ -5,10 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from chatts_mm.measure.changepoints import block_means, piece_costs
+from chatts_mm.measure.changepoints import piece_costs
 from chatts_mm.measure.claims.chances import exceeds, grade
-from chatts_mm.measure.claims.fitting import FLOOR, Fit, cost, fit_trend, persistence, thinned
+from chatts_mm.measure.claims.fitting import FLOOR, Fit, cost, fit_trend, persistence
 from chatts_mm.measure.claims.stretches import Anomaly, robust_std
+from chatts_mm.measure.excerpts import block_means, thinned
 from chatts_mm.series import Floats
 
 _MAX_POINTS = 300

@@ -9,11 +9,11 @@ import numpy as np
 import scipy
 
 from chatts_mm.measure import printing
-from chatts_mm.measure.changepoints import block_means
 from chatts_mm.measure.claims.fitting import FLOOR, Fit, decompose, persistence
 from chatts_mm.measure.claims.regimes import Piece, lines, split, without_mimics
 from chatts_mm.measure.claims.stretches import Anomaly, pattern, robust_std
 from chatts_mm.measure.conditions import runs
+from chatts_mm.measure.excerpts import block_means
 from chatts_mm.measure.selection import Request
 from chatts_mm.measure.subject import Subject
 from chatts_mm.series import Floats, Mask

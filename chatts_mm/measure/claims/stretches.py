@@ -7,7 +7,8 @@ import numpy as np
 import scipy
 
 from chatts_mm.measure.claims.chances import grade, likeliest, shares
-from chatts_mm.measure.claims.fitting import FLOOR, Fit, cost, decompose, fit_trend, persistence, retuned, thinned
+from chatts_mm.measure.claims.fitting import FLOOR, Fit, cost, decompose, fit_trend, persistence, retuned
+from chatts_mm.measure.excerpts import thinned
 from chatts_mm.series import Floats, Mask
 
 _SEEDS = ((0, 0.5), (0.5, 1), (0, 0.3), (0.35, 0.65), (0.7, 1), (0, 0.18), (0.82, 1))

@@ -27,7 +27,7 @@ from chatts_mm.measure.names.labels import Vocabulary, concepts_of
 from chatts_mm.measure.names.similarity import similar_names
 from chatts_mm.series import Series, SeriesSet
 
-__all__ = ["Embed", "NameMatch", "NameResolver"]
+__all__ = ["Embed", "NameMatch", "NameResolver", "varies"]
 
 _NOUN = "(?:column|col|series|time series|variable|field|signal|metric|line|curve|one)"
 _POSITION = re.compile(rf"(?:the )?(?:(?P<ordinal>\w+) {_NOUN}|{_NOUN} (?:number |no )?(?P<cardinal>\w+))")
@@ -142,7 +142,7 @@ class NameResolver:
         """The file's only series, or its only one that varies."""
         if len(self._data) == 1:
             return 0
-        varying = list(islice((position for position, series in enumerate(self._data) if _varies(series)), 2))
+        varying = list(islice((position for position, series in enumerate(self._data) if varies(series)), 2))
         return varying[0] if len(varying) == 1 else None
 
     def _is_general(self, asked: Sequence[str]) -> bool:
@@ -228,5 +228,5 @@ def _without_articles(words: Words) -> Words:
     return words[1:] if len(words) > 1 and words[0] == "a" else words
 
 
-def _varies(series: Series) -> bool:
+def varies(series: Series) -> bool:
     return len(series) > 0 and bool(np.fmin.reduce(series.values) < np.fmax.reduce(series.values))
