@@ -11,6 +11,7 @@ from chatts_mm.encoders.text import Embed
 from chatts_mm.errors import InputError
 from chatts_mm.reading.document_times import find_dating
 from chatts_mm.reading.documents import document_columns, find_texts
+from chatts_mm.reading.limits import MAX_FILE_MB
 from chatts_mm.reading.table import Reading, counted, listed
 from chatts_mm.series import Series
 
@@ -50,7 +51,8 @@ class Documents:
                 f'The documents have dates, but "{series.name}" has no times. '
                 "Give the series a date column, or give the documents row numbers."
             )
-        return _steps(_known_at(self.times, self.period, series.times), series.times)
+        times = self.times.tz_convert(series.zone) if self.times.tz and series.zone else self.times
+        return _steps(_known_at(times, self.period, series.times), series.times)
 
     def until(self, series: Series) -> "Documents":
         """Without those dated after the series' last point."""
@@ -90,14 +92,16 @@ def _steps(times: pd.DatetimeIndex, points: pd.DatetimeIndex) -> Positions:
     return np.where((moments < stamps[0]) & ~names_first_day, -1, steps).astype(np.intp)
 
 
-def read_documents(source: object, *, date_order: str | None = None, encoding: str | None = None) -> Documents:
+def read_documents(
+    source: object, *, date_order: str | None = None, encoding: str | None = None, max_mb: float = MAX_FILE_MB
+) -> Documents:
     """Read a path, a file's bytes, a DataFrame, a pandas Series, a dict of texts by date, or (date, text) pairs.
 
-    Row numbers can stand for dates. `date_order` and `encoding` are as in `read_series`.
+    Row numbers can stand for dates. The options are as in `read_series`.
     """
     if isinstance(source, Documents):
         return source
-    reading = Reading(date_order=date_order, encoding=encoding)
+    reading = Reading(date_order=date_order, encoding=encoding, max_mb=max_mb)
     columns = document_columns(source, reading)
     if not any(len(column.cells) for column in columns):
         return Documents((), pd.DatetimeIndex([]), notices=("There are no documents.",))

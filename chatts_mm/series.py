@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import tzinfo
 from functools import cached_property
 
 import numpy as np
@@ -16,13 +17,15 @@ Mask = NDArray[np.bool_]
 class Series:
     """One variable: float64 values, oldest first, NaN where missing.
 
-    `times` holds the file's own clock. It carries a zone only when the file's UTC offset changes.
+    `times` holds the file's own clock. It carries a zone only when the file's UTC offset changes. Where the
+    file has one offset throughout, `zone` holds it.
     """
 
     name: str
     values: Floats
     times: pd.DatetimeIndex | None = None
     unit: str | None = None
+    zone: tzinfo | None = None
 
     def __len__(self) -> int:
         return len(self.values)

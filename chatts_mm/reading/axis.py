@@ -11,7 +11,7 @@ from chatts_mm.reading import headers
 from chatts_mm.reading.dates import holds_dates, looks_like_clock, read_dates, share
 from chatts_mm.reading.numeric_times import from_parts, loose_values, numeric_clock, part_columns
 from chatts_mm.reading.table import Column, Reading, listed, text_cells
-from chatts_mm.reading.zones import Clock, from_index, stamps_after
+from chatts_mm.reading.zones import Clock, Stamps, from_index, stamps_after
 from chatts_mm.series import Floats
 
 _PLAIN_TIME = headers.vocabulary("date time datetime timestamp")
@@ -92,12 +92,16 @@ def _repeats(clock: Clock, part: str, values: Floats) -> bool:
     return bool((shown == values).mean() > 0.9 and np.nansum(shown))
 
 
+def _has_time_of_day(wall: Stamps) -> bool:
+    return bool((wall != wall.astype("datetime64[D]"))[~np.isnat(wall)].any())
+
+
 def _with_time_of_day(
     axis: TimeAxis, columns: list[Column], parts: dict[str, tuple[Column, Floats]], reading: Reading
 ) -> TimeAxis:
     """Add a column of clock times, or of hours, to dates that have neither."""
     wall = axis.clock.wall
-    if (wall != wall.astype("datetime64[D]"))[~np.isnat(wall)].any():
+    if _has_time_of_day(wall[:1000]) or _has_time_of_day(wall):
         return axis
     rest = [column for column in columns if column not in axis.used and not headers.words(column.name) & _NOT_CLOCK]
     if clocks := [column for column in rest if share(column, looks_like_clock) > 0.8]:

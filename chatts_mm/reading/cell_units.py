@@ -6,7 +6,7 @@ import numpy as np
 
 from chatts_mm.reading import headers
 from chatts_mm.reading.numbers import Numbers
-from chatts_mm.reading.table import Ints, Reading, counted
+from chatts_mm.reading.table import Reading, Rows, counted
 from chatts_mm.series import Floats
 from chatts_mm.units import convert, convertible
 
@@ -14,7 +14,7 @@ _SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "B": 1e9, "Bil": 1e9, "bn":
 _FLAG = re.compile(r"(?!(?:[nup]?s|sec)$)[bcdefnprsuzEPR*†]{1,3}")
 
 
-def in_one_unit(numbers: Numbers, rows: Ints, name: str, reading: Reading) -> tuple[Floats, str | None]:
+def in_one_unit(numbers: Numbers, rows: Rows, name: str, reading: Reading) -> tuple[Floats, str | None]:
     """The values in these rows, in their most common unit."""
     values, stated = numbers.values[rows], numbers.column.unit or headers.header_unit(numbers.column.name)
     if numbers.codes is None:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from chatts_mm.errors import InputError
 from chatts_mm.reading.days import ORDERS, has_short_year, labelled_year, latest_year, parse_day, spans_two_years
-from chatts_mm.reading.numbers import looks_missing, looks_numeric, plain_values
+from chatts_mm.reading.numbers import is_plain, looks_missing, looks_numeric, plain_values
 from chatts_mm.reading.table import Cells, Column, Ints, Reading, encode, to_mask
 from chatts_mm.reading.zones import Clock, Stamps, offset_seconds, stamps_after
 from chatts_mm.series import Floats
@@ -34,14 +34,16 @@ _RESPELLINGS = (
 
 
 def looks_like_date(cell: str) -> bool:
-    if not 4 <= len(cell) <= 100 or not re.search(r"\d", cell):
+    if not 4 <= len(cell) <= 100 or is_plain(cell) or not re.search(r"\d", cell):
         return False
     if looks_numeric(cell) and not re.fullmatch(r"\d+[- ]?(?!m[23]$)[^\W\d_]+\.?\d*", cell):
         return False
+    if _has_day(cell):
+        return True
     respelt = cell
     for pattern, replacement in _RESPELLINGS:
         respelt = re.sub(pattern, replacement, respelt)
-    return _has_day(cell) or _has_day(respelt)
+    return respelt != cell and _has_day(respelt)
 
 
 def _has_day(cell: str) -> bool:
@@ -74,7 +76,7 @@ def _lacks_year(column: Column) -> bool:
 
 def read_dates(column: Column, reading: Reading) -> Clock:
     """The times in a text column; NaT where a cell holds none."""
-    if (clock := _read_iso(column.cells)) is not None:
+    if (clock := read_iso(column.cells)) is not None:
         return clock
     cells = column.cells
     if not any(map(_match_stamp, column.sample(20))):
@@ -110,14 +112,23 @@ def _finest(days: list[str]) -> list[str]:
     return ["" if day in quarters else day for day in days] if mixed else days
 
 
-def _read_iso(cells: Cells) -> Clock | None:
-    in_utc = bool(to_mask(pc.ends_with(cells, "Z")).all())
+def read_iso(cells: Cells) -> Clock | None:
+    """The times of cells that are all ISO 8601, with offsets or without."""
+    zoned = len(cells) and re.search(r":\d\d(?:\.\d+)?(Z|[-+]\d\d(?::?\d\d)?)$", cells[0].as_py() or "")
+    stamp = pa.timestamp("us", "UTC" if zoned else None)
     try:
-        cells[:50].cast(pa.timestamp("us", "UTC" if in_utc else None))
-        wall = cells.cast(pa.timestamp("us", "UTC" if in_utc else None)).to_numpy(zero_copy_only=False)
+        cells[:50].cast(stamp)
+        stamps = cells.cast(stamp).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
-    return Clock(wall, np.zeros(len(wall)) if in_utc else None)
+    if not zoned:
+        return Clock(stamps)
+    if pc.all(pc.ends_with(cells, zoned[1])).as_py():
+        offset = offset_seconds(zoned[1])
+        return Clock(stamps_after(stamps, np.array(offset)), np.broadcast_to(offset, len(stamps)))
+    codes, zones = encode(pc.binary_slice(cells.view(pa.binary()), -len(zoned[1]), 2**31))
+    offsets = np.array([offset_seconds(text) for text in zones])[codes]
+    return None if np.isnan(offsets).any() else Clock(stamps_after(stamps, offsets), offsets)
 
 
 def _seconds(hour: Cells, minute: Cells, second: Cells, half: Cells) -> Floats:

@@ -15,9 +15,10 @@ import pyarrow.csv
 from chatts_mm.errors import InputError
 from chatts_mm.reading.headers import TIME, words
 from chatts_mm.reading.layout import Kind, has_values, kind
+from chatts_mm.reading.naming import check_width
 from chatts_mm.reading.table import Cells, Reading, counted, listed, text_cells, tidy
 
-_SEPARATORS = "\t;|,"
+SEPARATORS = "\t;|,"
 # Runs of spaces that separate columns: any but those inside a timestamp, wide ones only, and any.
 _GAPS = (
     r"(?<![-/.]\d\d)(?<![-/.]\d{4})[ \t]+(?![AP]M\b)|[ \t]+(?![ \t]|\d\d?:\d\d|[AP]M\b)",
@@ -28,20 +29,22 @@ _SAMPLE_CHARACTERS = 200_000
 
 
 def text_grid(text: str, reading: Reading) -> list[Cells]:
-    """The columns of the text, as wide as its rows of data."""
-    if declared := re.match(r'(?i)"?sep=(.)"?[^\w\r\n]*[\r\n]+', text):
+    """The columns of the text, as wide as its rows of data. Blank lines are rows too, and one ends it."""
+    if declared := re.match(r'(?i)"?sep=(.)"?[^\w\r\n]*(?=[\r\n])', text):
         text, separator = text[declared.end() :], declared[1]
     else:
         separator = _find_separator(_sample(text))
     reading.separator = separator
     if separator in _GAPS:
         text, separator = _with_tabs(text, separator), "\t"
-    if not text.strip():
+    if not text or text.isspace():
         return []
     if f'{separator} "' in text[:_SAMPLE_CHARACTERS]:
         text = re.sub(rf'("[^"]*")|({re.escape(separator)}) +(?=")', r"\1\2", text)
+    sample = [split(line, separator) for line in _sample(text)] or [[""]]
+    check_width(max(map(len, sample)), (cell.strip() for row in sample[:20] for cell in row[:50]), reading)
     try:
-        return _parse(text, separator, reading)
+        return _parse(text, separator, sample, reading)
     except (pa.ArrowInvalid, csv.Error, ValueError) as error:
         raise InputError(f"The text is not a table: {str(error)[:200]}. Check its quotes and separators.") from error
 
@@ -58,7 +61,7 @@ def _with_tabs(text: str, gap: str) -> str:
     return re.sub(rf'("[^"\n]*")|{gap}', lambda found: found[1] or "\t", text)
 
 
-def _split(line: str, separator: str) -> list[str]:
+def split(line: str, separator: str) -> list[str]:
     if separator in _GAPS:
         line, separator = _with_tabs(line, separator), "\t"
     try:
@@ -71,32 +74,34 @@ def _find_separator(lines: list[str]) -> str:
     """The separator that leaves the most text in cells that are whole numbers or dates."""
     later = [line[:2000] for line in lines[len(lines) // 3 :]]
     later = later[:: len(later) // 25 + 1]
-    present = [separator for separator in _SEPARATORS if sum(separator in line for line in later) > len(later) / 2]
+    present = [separator for separator in SEPARATORS if sum(separator in line for line in later) > len(later) / 2]
     scores = {separator: _coverage(later, separator) for separator in present}
     best = max(scores, key=lambda separator: scores[separator], default=None)
     if best in {None, ","} and _is_one_column(lines):
         return "\t"
+    if best is not None and scores[best] > 0.95:
+        return best
     gap = max(_GAPS, key=lambda gap: (round(_coverage(later, gap), 1), _agreement(lines, gap)))
     if best is None:
-        elsewhere = [separator for separator in _SEPARATORS if separator in lines[0]] if lines else []
+        elsewhere = [separator for separator in SEPARATORS if separator in lines[0]] if lines else []
         return elsewhere[0] if elsewhere and _coverage(later, gap) <= _coverage(later, elsewhere[0]) else gap
-    splits = len(_split(later[0], gap)) > 1
+    splits = len(split(later[0], gap)) > 1
     return gap if splits and _coverage(later, gap) > max(0.9, scores[best] + 0.1) else best
 
 
 def _coverage(lines: list[str], separator: str) -> float:
-    cells = [cell.strip() for line in lines for cell in _split(line, separator)]
+    cells = [cell.strip() for line in lines for cell in split(line, separator)]
     sizes = [(len(cell.replace(" ", "")), kind(cell)) for cell in cells]
     return sum(size for size, found in sizes if found is not Kind.TEXT) / max(sum(size for size, _ in sizes), 1)
 
 
 def _agreement(lines: list[str], separator: str) -> int:
-    return max(Counter(len(_split(line[:2000], separator)) for line in lines).values(), default=0)
+    return max(Counter(len(split(line[:2000], separator)) for line in lines).values(), default=0)
 
 
 def _is_one_column(lines: list[str]) -> bool:
     """Whether any commas are inside numbers, under a header that has none."""
-    if not lines or any(separator in lines[0] for separator in _SEPARATORS):
+    if not lines or any(separator in lines[0] for separator in SEPARATORS):
         return False
     if "," in lines[-1] and has_values((lines[0],)) and not lines[0].strip().lstrip("-").isdigit():
         return False
@@ -105,8 +110,7 @@ def _is_one_column(lines: list[str]) -> bool:
     )
 
 
-def _parse(text: str, separator: str, reading: Reading) -> list[Cells]:
-    sample = [_split(line, separator) for line in _sample(text)]
+def _parse(text: str, separator: str, sample: list[list[str]], reading: Reading) -> list[Cells]:
     usual = Counter(len(row) for row in sample[len(sample) // 3 :]).most_common(1)[0][0]
     ragged: dict[int, list[str]] = {}
 
@@ -116,7 +120,7 @@ def _parse(text: str, separator: str, reading: Reading) -> list[Cells]:
 
     names = [str(position) for position in range(usual)]
     table = pyarrow.csv.read_csv(
-        io.BytesIO(text.encode() + b"\n"),
+        pa.BufferReader(text.rstrip("\r\n").encode() + b"\n\n"),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
         pyarrow.csv.ParseOptions(
             delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=keep
@@ -124,7 +128,7 @@ def _parse(text: str, separator: str, reading: Reading) -> list[Cells]:
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
     grid = [column.combine_chunks() for column in table.columns]
-    if text.count('"') % 2:
+    if '"' in text and text.count('"') % 2:
         _check_quotes(grid, ragged)
     if ragged:
         grid = _with_ragged(grid, _realigned(ragged, sample, usual, reading))

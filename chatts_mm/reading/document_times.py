@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, timedelta, timezone
+from datetime import UTC
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from chatts_mm.reading.axis import TimeAxis, find_times
 from chatts_mm.reading.dates import holds_dates, looks_like_date, read_dates, share
 from chatts_mm.reading.numeric_times import loose_values
 from chatts_mm.reading.table import Column, Reading, listed
-from chatts_mm.reading.zones import Clock, stamps_after, to_index
+from chatts_mm.reading.zones import Clock, to_index
 
 _START = headers.vocabulary("start starts started begin begins from since")
 _END = headers.vocabulary("end ends ended finish finished to until through")
@@ -84,13 +84,10 @@ def _mistakes_rows_for_years(axis: TimeAxis) -> bool:
 
 def _index(clock: Clock, reading: Reading) -> pd.DatetimeIndex:
     """Unlike a series' times, these keep even a single offset, so that they compare with times in another zone."""
-    if clock.offsets is None or np.isnan(clock.offsets[~np.isnat(clock.wall)]).all():
+    if clock.instants is None:
         return pd.DatetimeIndex(clock.wall)
-    offsets = np.asarray(pd.Series(clock.offsets).ffill().bfill(), dtype=np.float64)
-    instants = pd.DatetimeIndex(stamps_after(clock.wall, -offsets)).tz_localize(UTC)
-    fixed = timezone(timedelta(seconds=offsets[0])) if (offsets == offsets[0]).all() else None
     reading.note("The documents' times have a zone. A series without one is taken to show the same clock.")
-    return instants.tz_convert(clock.zone or fixed or to_index(clock, Reading()).tz or UTC)
+    return clock.instants.tz_convert(clock.zone or clock.fixed or to_index(clock, Reading()).tz or UTC)
 
 
 def _period(axis: TimeAxis, times: pd.DatetimeIndex) -> str | None:

@@ -15,19 +15,18 @@ from chatts_mm.errors import InputError
 from chatts_mm.reading import headers
 from chatts_mm.reading.dates import holds_dates, looks_like_clock, share
 from chatts_mm.reading.days import ORDERS
-from chatts_mm.reading.files import decoded, file_columns, gunzipped, load_bytes
+from chatts_mm.reading.delimited import SEPARATORS
+from chatts_mm.reading.files import file_columns, is_delimited, load_bytes, unpacked
 from chatts_mm.reading.frames import frame_columns
 from chatts_mm.reading.layout import has_values
-from chatts_mm.reading.limits import check_bytes
 from chatts_mm.reading.numbers import looks_missing, looks_numeric
 from chatts_mm.reading.table import Column, Reading, counted, listed, text_cells
+from chatts_mm.reading.text import decoded
 
 _BODY = headers.vocabulary(
     "text texts fact facts summary body content article document description note notes comment comments message news"
 )
 _TITLE = headers.vocabulary("title headline subject heading")
-_SEPARATORS = "\t;|,"
-_BINARY = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 Rows = list[list[str]]
 
@@ -38,7 +37,7 @@ def document_columns(source: Any, reading: Reading) -> list[Column]:
     if isinstance(source, str | os.PathLike):
         source = load_bytes(os.fsdecode(source))
     if isinstance(source, bytes | bytearray):
-        return _file_columns(bytes(source), reading)
+        return _file_columns(unpacked(bytes(source), reading), reading)
     frame = _frame(source)
     if pd.api.types.is_integer_dtype(frame.index) and not frame.index.equals(pd.RangeIndex(len(frame))):
         # Years and Unix times are found by `frame_columns`. Other numbers are positions.
@@ -75,14 +74,11 @@ def _periods_spelt(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _file_columns(raw: bytes, reading: Reading) -> list[Column]:
     """Delimited prose has a parser of its own: lines and separators inside its cells mislead the one for numbers."""
-    raw = gunzipped(raw) if raw.startswith(b"\x1f\x8b") else raw
-    check_bytes(len(raw))
-    text = "" if raw.startswith(_BINARY) else decoded(raw, reading)
-    if not text.strip() or re.match(r'\s*(?:\{\s*["}]|\[\s*["{\[\]]|<)', text):
+    if not is_delimited(raw) or not (text := decoded(raw, reading)).strip():
         return file_columns(raw, reading)
     text = re.sub(r'(?i)^"?sep=.\W*?[\r\n]+', "", text)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    separator = max(_SEPARATORS, key=lambda separator: _fit(text, separator))
+    separator = max(SEPARATORS, key=lambda separator: _fit(text, separator))
     return _named(_rows(text, separator, reading), separator, reading)
 
 

@@ -5,109 +5,80 @@ import io
 import re
 import sys
 import zlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-
-import pyarrow as pa
-from charset_normalizer import from_bytes
+from typing import IO
 
 from chatts_mm.errors import InputError
 from chatts_mm.reading import limits
+from chatts_mm.reading.bulk import bulk_columns
 from chatts_mm.reading.delimited import text_grid
-from chatts_mm.reading.frames import cell_text, frame_columns
+from chatts_mm.reading.frames import frame_columns
 from chatts_mm.reading.json_tables import json_frame, parse_json
-from chatts_mm.reading.layout import grid_columns, has_values
-from chatts_mm.reading.table import Cells, Column, Reading, listed, text_cells
+from chatts_mm.reading.layout import grid_columns
+from chatts_mm.reading.table import Column, Reading
+from chatts_mm.reading.text import FORMATS, decoded
 
-# A few accents among many digits are too little to tell code pages apart, so only the Western ones compete.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
-_FORMATS = "Give a CSV, TSV, Excel, Parquet or JSON file."
+_PARQUET, _WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[-\d"{\[\]]|null|NaN))')
+_MARKUP = re.compile(r"(?i)\s*<(?:!doctype|html|\?xml|table)")
 
 
 def load_bytes(source: str | Path) -> bytes:
     """The bytes of a file, or of standard input for "-"."""
-    most = limits.MAX_FILE_MB * 2**20 + 1
-    if source == "-":
-        return sys.stdin.buffer.read(most)
     try:
+        if source == "-":
+            return _at_most(sys.stdin.buffer, limits.check_bytes)
         path = Path(source).expanduser()
         limits.check_bytes(path.stat().st_size)
         with path.open("rb") as file:
-            return file.read() if path.is_file() else file.read(most)
+            return file.read() if path.is_file() else _at_most(file, limits.check_bytes)
     except OSError as error:
         raise InputError(f"Can't open {str(source)[:200]}: {error.strerror}. Check the path.") from error
 
 
-def file_columns(raw: bytes, reading: Reading) -> list[Column]:
-    if raw.startswith(b"\x1f\x8b"):
-        raw = gunzipped(raw)
+def _at_most(stream: IO[bytes] | gzip.GzipFile, check: Callable[[int], None]) -> bytes:
+    """A stream's bytes, if `check` accepts their number."""
+    whole = io.BytesIO()
+    while block := stream.read(2**22):
+        check(whole.tell() + len(block))
+        whole.write(block)
+    return whole.getvalue()
+
+
+def unpacked(raw: bytes, reading: Reading) -> bytes:
+    """The file itself, or what is inside it if it is gzipped."""
     limits.check_bytes(len(raw))
-    if raw.startswith(b"PAR1"):
-        return _parquet_columns(raw)
-    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return grid_columns(_sheet_grid(raw, reading), reading)
-    text = decoded(raw, reading)
-    if re.match(r'\s*(?:\{\s*["}]|\[\s*(?:[-\d"{\[\]]|null|NaN))', text):
-        return frame_columns(json_frame(parse_json(text), reading))
-    if re.match(r"(?i)\s*<(?:!doctype|html|\?xml)", text):
-        raise InputError(f"The file is a web page or XML, not a table. {_FORMATS}")
-    return grid_columns(text_grid(text, reading), reading)
-
-
-def gunzipped(raw: bytes) -> bytes:
+    if not raw.startswith(b"\x1f\x8b"):
+        return raw
     try:
-        return gzip.GzipFile(fileobj=io.BytesIO(raw)).read(limits.MAX_FILE_MB * 2**20 + 1)
+        return _at_most(gzip.GzipFile(fileobj=io.BytesIO(raw)), partial(limits.check_unpacked, max_mb=reading.max_mb))
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"The gzip file is damaged: {error}. Download it again.") from error
 
 
-def decoded(raw: bytes, reading: Reading) -> str:
-    candidates = [reading.encoding] if reading.encoding else _ENCODINGS
-    match = from_bytes(raw, cp_isolation=candidates, threshold=10, preemptive_behaviour=False).best()
-    text = "" if match is None else str(match).lstrip("\ufeff").rstrip("\0\x1a")
-    if match is None or len(re.findall(r"[\0-\x08\x0e-\x1a\ue000-\uf8ff]", text[:4000])) > len(text[:4000]) / 100 + 1:
-        raise InputError(f"The file is binary, or text in an unknown encoding. {_FORMATS} Save text as UTF-8.")
-    if not reading.encoding and not match.encoding.startswith(("ascii", "utf")):
-        reading.note(f"The text is read as {match.encoding}. If names look wrong, give --encoding.")
-    return text
+def is_delimited(raw: bytes) -> bool:
+    """Whether the file is none of the formats that show themselves in their first bytes."""
+    opening = raw[:4096].decode("ascii", "ignore").replace("\0", "")
+    return not (raw.startswith((_PARQUET, *_WORKBOOKS)) or _JSON.match(opening) or _MARKUP.match(opening))
 
 
-def _parquet_columns(raw: bytes) -> list[Column]:
-    import pyarrow.parquet
+def file_columns(raw: bytes, reading: Reading) -> list[Column]:
+    """The columns of an unpacked file. The libraries for Parquet and workbooks load only when they are needed."""
+    if raw.startswith(_PARQUET):
+        from chatts_mm.reading.parquet import parquet_columns
 
-    try:
-        frame = pyarrow.parquet.ParquetFile(pa.BufferReader(raw)).read().to_pandas(date_as_object=False)
-    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:  # pandas' metadata too
-        raise InputError(f"The Parquet file is damaged: {error}. Export it again.") from error
-    return frame_columns(frame)
+        return parquet_columns(raw, reading)
+    if raw.startswith(_WORKBOOKS):
+        from chatts_mm.reading.workbooks import sheet_grid
 
-
-def _sheet_grid(raw: bytes, reading: Reading) -> list[Cells]:
-    """The cells of the chosen sheet, or of the one with the most rows of data."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        names = book.sheet_names if reading.sheet is None else [_sheet_name(book.sheet_names, reading.sheet)]
-        sheets = {
-            name: [tuple(map(cell_text, row)) for row in book.get_sheet_by_name(name).to_python()] for name in names
-        }
-    except CalamineError as error:
-        raise InputError(
-            f"The file is not a readable workbook ({error}). Unzip it if it is an archive. {_FORMATS}"
-        ) from error
-    sizes = {
-        name: len(rows) * sum(map(has_values, rows[-50:])) / max(len(rows[-50:]), 1) for name, rows in sheets.items()
-    }
-    chosen = next(name for name in names if sizes[name] >= max(sizes.values()) / 2)
-    if others := [name for name in names if name != chosen and sheets[name]]:
-        reading.note(f'The sheet "{chosen}" is read. For {listed(others)}, pass --sheet.')
-    return [text_cells(cells) for cells in zip(*sheets[chosen], strict=True)]
-
-
-def _sheet_name(names: list[str], wanted: str | int) -> str:
-    for name in names:
-        if name.casefold() == str(wanted).casefold():
-            return name
-    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
-        return names[int(wanted) - 1]
-    raise InputError(f'No sheet is named "{wanted}". Choose from {listed(names, 20)}, or give its number from 1.')
+        return grid_columns(sheet_grid(raw, reading), reading)
+    if is_delimited(raw) and (columns := bulk_columns(raw, reading)):
+        return columns
+    text = decoded(raw, reading)
+    if _JSON.match(text):
+        return frame_columns(json_frame(parse_json(text), reading))
+    if _MARKUP.match(text):
+        raise InputError(f"The file is a web page or XML, not a table. {FORMATS}")
+    return grid_columns(text_grid(text, reading), reading)

@@ -8,6 +8,7 @@ import pandas as pd
 from chatts_mm.errors import InputError
 from chatts_mm.reading.dates import looks_like_date
 from chatts_mm.reading.headers import names_key, names_value, only, vocabulary
+from chatts_mm.reading.limits import check_points
 from chatts_mm.reading.table import Reading, listed
 
 _LABEL = "series"
@@ -16,6 +17,8 @@ _CONTAINERS = vocabulary("data result results values rows records items observat
 
 def parse_json(text: str) -> Any:
     """A JSON document, or the list of the documents on its lines."""
+    if text.count("[") == 1 and "{" not in text:
+        check_points(text.count(",") + 1)
     try:
         try:
             return json.loads(text)

@@ -2,13 +2,17 @@
 
 import unicodedata
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from chatts_mm.reading import headers
+from chatts_mm.reading.dates import holds_dates
 from chatts_mm.reading.days import MONTHS, WEEKDAYS
-from chatts_mm.reading.table import Column, Ints, Reading, encode, listed, text_cells
+from chatts_mm.reading.numbers import holds_numbers
+from chatts_mm.reading.table import Column, Ints, Reading, Rows, encode, listed, text_cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +27,9 @@ class Label:
     def of(cls, column: Column) -> "Label":
         return cls(column, *encode(column.cells))
 
-    def text_at(self, row: int) -> str:
-        """The row's label. A bare number takes its header with it: "store 7"."""
-        text = self.texts[self.codes[row]]
+    def text_at(self, rows: Rows) -> str:
+        """The label that these rows share. A bare number takes its header with it: "store 7"."""
+        text = self.texts[self.codes[rows if isinstance(rows, slice) else rows[:1]][0]]
         return f"{self.column.name} {text}".strip() if text.isdigit() else unicodedata.normalize("NFC", text)
 
 
@@ -35,10 +39,7 @@ def combine(first: Ints, second: Ints) -> Ints:
 
 
 def group_rows(keys: list[Label], count: int) -> Ints:
-    groups = np.zeros(count, dtype=np.int64)
-    for key in keys:
-        groups = combine(groups, key.codes)
-    return groups
+    return reduce(combine, (key.codes for key in keys)) if keys else np.zeros(count, dtype=np.int64)
 
 
 def find_keys(labels: list[Label], moments: Ints | None, one_value: bool) -> list[Label]:
@@ -53,7 +54,7 @@ def find_keys(labels: list[Label], moments: Ints | None, one_value: bool) -> lis
         keys, explained = _separating(candidates, moments)
         if not explained and not set(keys) & set(named):
             keys = [label for label in candidates if _runs_alongside(label, moments, one_value)][:1]
-    for label in named if keys else []:
+    for label in [label for label in named if keys and label not in keys]:
         groups = group_rows(keys, len(label.codes))
         if combine(groups, label.codes).max() > groups.max():
             keys.append(label)
@@ -62,9 +63,11 @@ def find_keys(labels: list[Label], moments: Ints | None, one_value: bool) -> lis
 
 def with_numeric_keys(keys: list[Label], labels: list[Label], values: list[Column], moments: Ints) -> list[Label]:
     """Where the keys leave many times repeated, whole numbers such as a store's may tell the series apart."""
-    if moments.max() > len(moments) * 2 / 3 or _repeats(group_rows(keys, len(moments)), moments) < len(moments) / 3:
+    if len(values) < 2 or moments.max() > len(moments) * 2 / 3:
         return keys
-    whole = [column for column in values if all(cell.removesuffix(".0").isdigit() for cell in column.sample())]
+    if _repeats(group_rows(keys, len(moments)), moments) < len(moments) / 3:
+        return keys
+    whole = [column for column in values if is_whole(column)]
     # In a handful of rows, measurements can pass for keys by chance.
     whole = [column for column in whole if len(moments) >= 12 or headers.names_key(column.name)]
     numbered = [Label.of(column) for column in whole if not headers.names_value(column.name)]
@@ -87,6 +90,8 @@ def with_one_spelling(keys: list[Label], moments: Ints, reading: Reading) -> lis
 def _respelt(label: Label) -> Label:
     """Each label in the most common of its spellings."""
     plain = [unicodedata.normalize("NFKC", text).casefold().strip(". \0") for text in label.texts]
+    if len(set(plain)) == len(plain):
+        return label
     usual = {plain[code]: label.texts[code] for code in np.argsort(np.bincount(label.codes), kind="stable")}
     codes, texts = encode(text_cells([usual[text] for text in plain]))
     return Label(label.column, codes[label.codes], texts)
@@ -98,6 +103,17 @@ def _candidates(labels: list[Label]) -> list[Label]:
         label for label in varied if len(label.texts) <= len(label.codes) / 2 or headers.names_key(label.column.name)
     ]
     return sorted(repeated, key=_readability, reverse=True)
+
+
+def may_split(columns: list[Column]) -> bool:
+    """Whether a table with rows like these could have a key."""
+    rest = [column for column in columns if not pa.types.is_temporal(column.cells.type) and not holds_dates(column)]
+    rest = [column for column in rest if not headers.names_time(column.name)]
+    return len(rest) > 1 and any(is_whole(column) or not holds_numbers(column) for column in rest)
+
+
+def is_whole(column: Column) -> bool:
+    return all(cell.removesuffix(".0").isdigit() for cell in column.sample())
 
 
 def distinguishing(labels: list[Label], count: int) -> list[Label]:
@@ -125,7 +141,9 @@ def _separating(candidates: list[Label], moments: Ints) -> tuple[list[Label], bo
     groups = np.zeros(count, dtype=np.int64)
     repeats = at_first = _repeats(groups, moments)
     while repeats:
-        trials = [(label, combine(groups, label.codes)) for label in candidates if label not in keys]
+        trials = [
+            (label, combine(groups, label.codes) if keys else label.codes) for label in candidates if label not in keys
+        ]
         useful = [
             (left, label, split)
             for label, split in trials
@@ -144,7 +162,13 @@ def _separating(candidates: list[Label], moments: Ints) -> tuple[list[Label], bo
 
 
 def _repeats(groups: Ints, moments: Ints) -> int:
-    return len(moments) - int(combine(groups, moments).max()) - 1
+    """How many rows have the group and the time of another."""
+    width = int(groups.max()) + 1
+    if (size := width * (int(moments.max()) + 1)) > 16 * len(moments):
+        return len(moments) - int(combine(groups, moments).max()) - 1
+    seen = np.zeros(size, dtype=bool)
+    seen[moments * width + groups if width > 1 else moments] = True
+    return len(moments) - int(np.count_nonzero(seen))
 
 
 def _in_blocks(groups: Ints) -> bool:

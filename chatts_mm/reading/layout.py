@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from enum import Enum
+from enum import IntEnum
 from functools import lru_cache
 from itertools import pairwise
 
@@ -13,18 +13,21 @@ from chatts_mm.errors import InputError
 from chatts_mm.reading import headers
 from chatts_mm.reading.dates import looks_like_clock, looks_like_date, period_text
 from chatts_mm.reading.header_rows import Header, Row, read_header
-from chatts_mm.reading.numbers import looks_missing, looks_numeric
-from chatts_mm.reading.table import Cells, Column, Ints, Reading, counted, listed, matches, to_mask
+from chatts_mm.reading.numbers import is_plain, looks_missing, looks_numeric
+from chatts_mm.reading.table import Cells, Column, Ints, Reading, counted, is_blank, listed, matches, to_mask
 from chatts_mm.series import Mask
 
-Kind = Enum("Kind", ["BLANK", "MISSING", "NUMBER", "DATE", "TEXT"])
+Kind = IntEnum("Kind", ["BLANK", "MISSING", "NUMBER", "DATE", "TEXT"])
 _VALUES = {Kind.NUMBER, Kind.DATE}
+_ABSENT = (Kind.BLANK, Kind.MISSING)
 _TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|sum|summe|gesamt|average|mean|avg|min|max|median|count)\b")
 _COMMENT = r"^(?:#(?:$|[^A-Z#]|[A-Z][^/]*[^!?]$|#+[^#])|//|```)"
 
 
 @lru_cache(maxsize=65536)
 def kind(cell: str) -> Kind:
+    if is_plain(cell):
+        return Kind.NUMBER
     if looks_missing(cell):
         return Kind.MISSING if cell else Kind.BLANK
     if looks_like_date(cell):
@@ -38,14 +41,20 @@ def has_values(row: Row) -> bool:
 
 def grid_columns(grid: list[Cells], reading: Reading) -> list[Column]:
     """The named columns of the grid's main table."""
-    filled = [to_mask(pc.not_equal(cells, "")) for cells in grid]
-    grid = [cells for cells, mask in zip(grid, filled, strict=True) if mask.any()]
+    return list(find_table(grid, reading)[0].values())
+
+
+def find_table(grid: list[Cells], reading: Reading) -> tuple[dict[int, Column], Ints]:
+    """The main table's columns by their position in the grid, and the rows that they come from."""
+    filled = [~is_blank(cells) for cells in grid]
+    positions = [position for position, mask in enumerate(filled) if mask.any()]
+    grid = [grid[position] for position in positions]
     if not grid:
         raise InputError("The file is empty. Check that the export finished.")
-    comment = matches(grid[0], _COMMENT)
+    comment = is_comment(grid[0])
     if comment[len(comment) // 2 :].mean() > 0.9:
         comment[:] = False
-    rows = _main_table(grid, np.sum(filled, axis=0), comment, reading)
+    rows = _main_table(grid, np.asarray(sum(filled)), comment, reading)
     head = _rows(grid, rows[: max(120, min(1000, 20000 // len(grid)))])
     header = _find_header(head, comment[rows[: len(head)]])
     if header.titles:
@@ -55,10 +64,18 @@ def grid_columns(grid: list[Cells], reading: Reading) -> list[Column]:
         reading.note("There is no header row, so series are numbered.")
     body = _body(grid, rows[header.end :], header, comment, reading)
     if len(grid) == 1 and len(body) and (np.diff(body) == 1).any():
-        body = np.setdiff1d(np.arange(body[0], body[-1] + 1), np.flatnonzero(comment))
-    return [
-        Column(*parts) for parts in zip(header.names, (cells.take(body) for cells in grid), header.units, strict=True)
-    ]
+        body = body[0] + np.flatnonzero(~comment[body[0] : body[-1] + 1])
+    grid = [cells[body[0] : body[-1] + 1] if is_run(body) else cells.take(body) for cells in grid]
+    return dict(zip(positions, map(Column, header.names, grid, header.units), strict=True)), body
+
+
+def is_run(rows: Ints) -> bool:
+    return bool(len(rows) and rows[-1] - rows[0] == len(rows) - 1)
+
+
+def is_comment(cells: Cells) -> Mask:
+    marked = any(pc.any(pc.starts_with(cells, mark)).as_py() for mark in "#/`")
+    return matches(cells, _COMMENT) if marked else np.zeros(len(cells), dtype=bool)
 
 
 def _rows(grid: list[Cells], positions: Ints) -> list[Row]:
@@ -129,7 +146,7 @@ def _profile(rows: list[Row]) -> list[Kind]:
     widest = max((sum(map(bool, row)) for row in rows), default=0)
     full = [row for row in rows[len(rows) // 3 :] if sum(map(bool, row)) > widest / 2]
     columns = zip(*(full if len(full) > len(rows) / 4 else rows[len(rows) // 3 :]), strict=True)
-    counts = [Counter(kind(cell) for cell in cells if not looks_missing(cell)) for cells in columns]
+    counts = [Counter(found for found in map(kind, cells) if found not in _ABSENT) for cells in columns]
     return [count.most_common(1)[0][0] if count else Kind.BLANK for count in counts]
 
 

@@ -1,10 +1,11 @@
 """Distinct names for series, and picking series by name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from chatts_mm.errors import InputError
+from chatts_mm.reading.dates import period_text
 from chatts_mm.reading.headers import fold
-from chatts_mm.reading.limits import check_series
+from chatts_mm.reading.limits import MAX_SERIES, check_series
 from chatts_mm.reading.table import Reading, listed
 
 
@@ -21,6 +22,14 @@ def distinct_names(names: Sequence[str], reading: Reading) -> list[str]:
     if repeats:
         reading.note(f"Repeated names are numbered: {listed(repeats)}.")
     return list(given)
+
+
+def check_width(width: int, labels: Iterable[str], reading: Reading) -> None:
+    """Refuse a table with far too many columns before reading them. Under periods, a column is no series."""
+    if width > 2 * MAX_SERIES and not reading.columns and sum(bool(period_text(label)) for label in labels) < 10:
+        raise InputError(
+            f"The table has at least {width:,} columns; the limit is {MAX_SERIES:,} series. Pick some with --columns."
+        )
 
 
 def pick(names: Sequence[str], wanted: Sequence[str] | None) -> list[int]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from chatts_mm.reading import headers
 from chatts_mm.reading.table import Cells, Column, Ints, Reading, counted, encode, listed, matches, to_mask
-from chatts_mm.series import Floats, Mask
+from chatts_mm.series import Floats
 
 MISSING = (
     "(?i)^(?:[-\u2013\u2014.?*:_/…]*|: [a-z]+|n[./]?[ad][.]?|[-+]?(?:nan|inf|infinity|∞)|<na>|nat|null|none|nil|"
@@ -29,7 +29,11 @@ _STYLES = {
     for mark, group in ((".", ","), (",", "."))
 }
 _is_number = re.compile(NUMBER).match
+is_plain = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?").fullmatch
 _is_missing = re.compile(MISSING).match
+_fits_style = [re.compile(style).match for style in _STYLES.values()]
+_ungroup = re.compile(f"[{_GROUPING}]").sub
+DECIMAL_COMMA = "Numbers are read with a decimal comma."
 _SWITCHES = {"on": "1", "true": "1", "yes": "1", "off": "0", "false": "0", "no": "0"}
 _DURATION = r"^(?:(?P<h>[0-9]+):)?(?P<m>[0-9]{1,2}):(?P<s>[0-9]{2}(?:\.[0-9]+)?)$"
 _SENTINELS = (-99999, -9999.99, -9999.9, -9999, -999.99, -999.9, -999, -99.99)
@@ -50,11 +54,13 @@ def looks_missing(cell: str) -> bool:
 
 
 def looks_numeric(cell: str) -> bool:
+    if is_plain(cell):
+        return True
     found = _is_number(cell)
     if not found:
         return False
-    digits = re.sub(f"[{_GROUPING}]", "", found["digits"])
-    return any(re.match(style, digits) for style in _STYLES.values())
+    digits = _ungroup("", found["digits"])
+    return any(fits(digits) for fits in _fits_style)
 
 
 def plain_values(cells: Cells) -> Floats | None:
@@ -65,10 +71,11 @@ def plain_values(cells: Cells) -> Floats | None:
         cells = pc.if_else(pc.equal(cells, ""), None, cells)
     try:
         cells[:50].cast(pa.float64(), safe=False)
-        values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        values: Floats = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
     except pa.ArrowInvalid:
         return None
-    return np.where(np.isfinite(values), values, np.nan)
+    values[np.isinf(values)] = np.nan
+    return values
 
 
 def holds_numbers(column: Column) -> bool:
@@ -99,27 +106,30 @@ def _holds_durations(column: Column) -> bool:
 
 def read_numbers(columns: list[Column], reading: Reading) -> list[Numbers]:
     """Parse columns together, since one may show the decimal mark that another leaves open."""
-    shown = {_shown_mark(column.sample(2000 // len(columns) + 50)) for column in columns if column.is_text} - {None}
-    usual = reading.decimal or (shown.pop() if len(shown) == 1 else None)
+    usual = usual_mark(columns, reading)
     parsed = [_read_column(column, usual, reading) for column in columns]
     return [_without_sentinel(numbers, reading) for numbers in parsed] if reading.separator else parsed
 
 
+def usual_mark(columns: list[Column], reading: Reading) -> str | None:
+    """The decimal mark that is given, or that the columns agree on."""
+    if reading.decimal:
+        return reading.decimal
+    shown = {_shown_mark(column.sample(2000 // len(columns) + 50)) for column in columns if column.is_text} - {None}
+    return shown.pop() if len(shown) == 1 else None
+
+
 def _shown_mark(sample: list[str]) -> str | None:
-    digits = [found["digits"] for found in map(_is_number, sample) if found]
-    return _proven_mark(_ungrouped(pa.array(digits, pa.string())))
+    digits = [_ungroup("", found["digits"]) for found in map(_is_number, sample) if found]
+    return _likelier(*(sum(1 for _ in filter(fits, digits)) for fits in _fits_style))
 
 
 def _ungrouped(digits: Cells) -> Cells:
     return pc.replace_substring_regex(digits, f"[{_GROUPING}]", "")
 
 
-def _fits(digits: Cells, mark: str) -> Mask:
-    return matches(digits, _STYLES[mark])
-
-
-def _proven_mark(digits: Cells) -> str | None:
-    point, comma = _fits(digits, ".").sum(), _fits(digits, ",").sum()
+def _likelier(point: int, comma: int) -> str | None:
+    """The decimal mark that more cells fit."""
     return None if point == comma else "." if point > comma else ","
 
 
@@ -127,7 +137,9 @@ def _read_column(column: Column, usual: str | None, reading: Reading) -> Numbers
     values = plain_values(column.cells)
     if (values is None or np.isnan(values).any()) and _has_infinity(column):
         reading.note("Infinite values count as missing.")
-    if values is not None and (reading.separator is None or _surely_plain(column, usual, reading)):
+    if values is not None and (
+        reading.separator is None or not column.is_text or _surely_plain(column, usual, reading)
+    ):
         return Numbers(column, values)
     if _holds_durations(column):
         return _read_durations(column, reading)
@@ -174,10 +186,11 @@ def _read_distinct(column: Column, usual: str | None, reading: Reading) -> Numbe
 
 
 def _unsigned(digits: Cells, name: str, usual: str | None, reading: Reading) -> Floats:
-    mark = _proven_mark(digits) or usual or _guess_mark(digits, name, reading)
+    fits = {mark: matches(digits, style) for mark, style in _STYLES.items()}
+    mark = _likelier(*(int(fits[mark].sum()) for mark in _STYLES)) or usual or _guess_mark(digits, name, reading)
     if mark == "," and matches(digits, "[.,]").any():
-        reading.note("Numbers are read with a decimal comma.")
-    usable = _fits(digits, mark) & to_mask(pc.not_equal(digits, ""))
+        reading.note(DECIMAL_COMMA)
+    usable = fits[mark] & to_mask(pc.not_equal(digits, ""))
     plain = pc.replace_substring(pc.replace_substring(digits, "," if mark == "." else ".", ""), ",", ".")
     values = pc.if_else(usable, plain, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
     return np.where(np.isfinite(values), values, np.nan)

@@ -15,6 +15,11 @@ from chatts_mm.series import Floats
 _EPOCH_UNITS = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 _PART_RANGES = {"quarter": (1, 4), "month": (1, 12), "day": (1, 31), "day of year": (1, 366), "hour": (0, 24)}
 _PART_RANGES |= {"year": (1000, 2999), "week": (1, 53), "minute": (0, 59), "second": (0, 60)}
+_AMOUNTS = headers.VALUE | headers.vocabulary(
+    "total sum count counter bytes octets size used amount balance revenue sales population energy volume"
+)
+_ENOUGH = 100_000
+"""Values that show how a column runs."""
 _SECONDS_IN = {"week": 604800, "day": 86400, "day of year": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
@@ -37,7 +42,7 @@ def numeric_clock(column: Column, is_first: bool) -> tuple[Clock, str] | None:
     values = loose_values(column) if values is None else values
     if values is None or not len(valid := values[~np.isnan(values)]):
         return None
-    steps = np.diff(valid)
+    steps = np.diff(valid[:_ENOUGH])
     ordered = len(steps) > 1 and max((steps > 0).mean(), (steps < 0).mean()) >= 0.9
     even = ordered and bool((steps == np.median(steps)).mean() >= 0.6)
     trusted = named or even or (ordered and (hinted or (is_first and not column.name)))
@@ -53,35 +58,45 @@ def numeric_clock(column: Column, is_first: bool) -> tuple[Clock, str] | None:
         and not headers.header_unit(column.name)
     ):
         return Clock(stamps_after(np.datetime64("1899-12-30", "us"), np.round(values * 86400, 2))), "spreadsheet dates"
-    return _epoch(values, valid, named) if trusted else None
+    if not trusted or (unit := _epoch_unit(valid, named)) is None:
+        return None
+    seconds = values / _EPOCH_UNITS[unit]
+    if column.name and not hinted and not _ticks_like_a_clock(column.name, abs(np.median(steps)) / _EPOCH_UNITS[unit]):
+        return None
+    seconds[(np.abs(seconds) > 1e10) | (seconds == 0)] = np.nan
+    wall = stamps_after(np.datetime64(0, "us"), seconds)
+    return Clock(wall, np.broadcast_to(0.0, len(wall))), f"Unix time in {unit}"
 
 
 def _within(values: Floats, low: float, high: float) -> bool:
     return bool(low <= values.min() and values.max() <= high)
 
 
-def _epoch(values: Floats, valid: Floats, named: bool) -> tuple[Clock, str] | None:
+def _epoch_unit(valid: Floats, named: bool) -> str | None:
     low, high = (1e8, 4.2e9) if named else (9.5e8, 2.2e9)
-    for unit, per_second in _EPOCH_UNITS.items():
-        if low <= np.median(valid) / per_second <= high:
-            seconds = values / per_second
-            seconds[(np.abs(seconds) > 1e10) | (seconds == 0)] = np.nan
-            wall = stamps_after(np.datetime64(0, "us"), seconds)
-            return Clock(wall, np.zeros(len(wall))), f"Unix time in {unit}"
-    return None
+    usual = np.median(valid[:: len(valid) // _ENOUGH + 1])
+    return next((unit for unit, per_second in _EPOCH_UNITS.items() if low <= usual / per_second <= high), None)
+
+
+def _ticks_like_a_clock(name: str, step: float) -> bool:
+    """Under a header that doesn't say so, evenly rising numbers may be a counter. A clock's step divides the day."""
+    if headers.words(name) & _AMOUNTS or headers.header_unit(name):
+        return False
+    return step >= 1 and step % 1 == 0 and (86400 % step == 0 or step % 86400 == 0)
 
 
 def _packed(values: Floats, valid: Floats, named: bool) -> Stamps | None:
     """Times written yyyymm, yyyymmdd, and so on down to seconds."""
     digits = len(f"{valid[0]:.0f}")
-    if digits not in ({6, 8, 10, 12, 14} if named else {8, 12, 14}) or (valid % 1).any():
+    if digits not in ({6, 8, 10, 12, 14} if named else {8, 12, 14}) or (valid[:_ENOUGH] % 1).any():
+        return None
+    if not _within(valid, 1700 * 10 ** (digits - 4), 2201 * 10 ** (digits - 4) - 1):
         return None
     parts = {"year": values // 10 ** (digits - 4)}
     for position, part in enumerate(("month", "day", "hour", "minute", "second")[: digits // 2 - 2], 1):
         parts[part] = values // 10 ** (digits - 4 - 2 * position) % 100
     wall = from_parts(parts)
-    plausible = _within(valid // 10 ** (digits - 4), 1700, 2200)
-    return wall if plausible and (~np.isnat(wall)).sum() >= len(valid) * (0.9 if named and digits < 10 else 1) else None
+    return wall if (~np.isnat(wall)).sum() >= len(valid) * (0.9 if named and digits < 10 else 1) else None
 
 
 def _years(values: Floats) -> Stamps:
@@ -115,7 +130,7 @@ def from_parts(parts: dict[str, Floats]) -> Stamps:
 
 def part_values(column: Column, part: str) -> Floats | None:
     """A column read as years, months and so on, if nearly all of it can be."""
-    if pa.types.is_temporal(column.cells.type):
+    if pa.types.is_temporal(column.cells.type) or len(column.cells[:_ENOUGH].unique()) > 3000:
         return None
     codes, labels = encode(column.cells)
     if len(labels) > 3000:

@@ -13,12 +13,12 @@ import pandas as pd
 from chatts_mm.errors import InputError
 from chatts_mm.reading.cell_units import in_one_unit
 from chatts_mm.reading.days import ORDERS
-from chatts_mm.reading.files import file_columns, load_bytes
-from chatts_mm.reading.frames import frame_columns
+from chatts_mm.reading.files import file_columns, load_bytes, unpacked
+from chatts_mm.reading.frames import cell_text, frame_columns
 from chatts_mm.reading.headers import header_unit, names_time
 from chatts_mm.reading.json_tables import json_frame
-from chatts_mm.reading.limits import check_points
-from chatts_mm.reading.naming import distinct_names, pick
+from chatts_mm.reading.limits import MAX_FILE_MB, check_points
+from chatts_mm.reading.naming import check_width, distinct_names, pick
 from chatts_mm.reading.numbers import holds_numbers, read_numbers
 from chatts_mm.reading.shapes import table_series
 from chatts_mm.reading.table import Reading
@@ -36,12 +36,13 @@ def read_series(
     sheet: str | int | None = None,
     encoding: str | None = None,
     name: str | None = None,
+    max_mb: float = MAX_FILE_MB,
 ) -> SeriesSet:
     """Read a path, "-", a file's bytes, a DataFrame, a pandas Series, a dict or list of arrays, or one array.
 
     `columns` picks series by name. `date_order` ("dmy", "mdy" or "ymd") and `decimal` ("." or ",") settle what the
     file leaves open. `sheet` is a sheet's name, or its number from 1. `encoding` is a code page such as "cp1251".
-    `name` is the file name to put in the title.
+    `name` is the file name to put in the title. `max_mb` limits what a compressed file may unpack to.
     """
     if isinstance(source, SeriesSet):
         return replace(source, series=tuple(source[at] for at in pick(source.names, columns))) if columns else source
@@ -49,13 +50,16 @@ def read_series(
         raise InputError(f'The date order "{date_order}" is unknown. Use dmy, mdy or ymd.')
     if decimal not in _MARKS:
         raise InputError(f'The decimal mark "{decimal}" is unknown. Use "." or ",".')
-    reading = Reading(columns, date_order, _MARKS[decimal], sheet, encoding=encoding)
+    reading = Reading(columns, date_order, _MARKS[decimal], sheet, encoding, max_mb)
     if isinstance(source, str | os.PathLike):
         path = os.fsdecode(source)
         name, source = name or (None if path == "-" else path), load_bytes(path)
     if name:
         reading.titles.append(Path(name.removesuffix(".gz")).stem)
-    series = _read(source, reading)
+    try:
+        series = _read(source, reading)
+    except MemoryError:
+        raise InputError("There is not enough memory to read the data. Export fewer rows or columns.") from None
     if all(np.isnan(one.values).all() for one in series):
         raise InputError("The data has no valid value: every point is missing. Give at least one number.")
     return SeriesSet(tuple(series), tuple(reading.notices), "; ".join(dict.fromkeys(filter(None, reading.titles))))
@@ -63,8 +67,9 @@ def read_series(
 
 def _read(source: Any, reading: Reading) -> list[Series]:
     if isinstance(source, bytes | bytearray):
-        return table_series(file_columns(bytes(source), reading), reading)
+        return table_series(file_columns(unpacked(bytes(source), reading), reading), reading)
     if isinstance(source, pd.DataFrame):
+        check_width(source.shape[1], map(cell_text, source.columns[:50]), reading)
         return table_series(frame_columns(source), reading)
     if isinstance(source, Series | pd.Series):
         return _from_arrays([None], [source], reading)
@@ -126,7 +131,7 @@ def _from_array(name: str, array: Any, reading: Reading) -> Series:
             raise InputError(f'"{name}" has an index that splits it into several series. Pass it as a DataFrame.')
         return replace(found[-1], name=name, unit=found[-1].unit or header_unit(name))
     numbers = read_numbers([replace(column, name=name)], reading)[0]
-    points, unit = in_one_unit(numbers, np.arange(len(values)), name, reading)
+    points, unit = in_one_unit(numbers, slice(None), name, reading)
     return Series(name, points, None, unit)
 
 

@@ -1,10 +1,12 @@
 """Columns to series, for wide tables, long tables and tables with a column for each period."""
 
 from dataclasses import replace
+from datetime import tzinfo
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from chatts_mm.errors import InputError
 from chatts_mm.reading import headers
@@ -12,13 +14,21 @@ from chatts_mm.reading.axis import find_counter, find_times
 from chatts_mm.reading.cell_units import in_one_unit
 from chatts_mm.reading.dates import period_text, read_dates
 from chatts_mm.reading.days import MONTHS
-from chatts_mm.reading.keys import Label, distinguishing, find_keys, group_rows, with_numeric_keys, with_one_spelling
-from chatts_mm.reading.limits import check_points
+from chatts_mm.reading.keys import (
+    Label,
+    distinguishing,
+    find_keys,
+    group_rows,
+    is_whole,
+    with_numeric_keys,
+    with_one_spelling,
+)
+from chatts_mm.reading.limits import check_points, check_series
 from chatts_mm.reading.naming import distinct_names, pick
 from chatts_mm.reading.numbers import Numbers, holds_numbers, read_numbers
-from chatts_mm.reading.table import Cells, Column, Ints, Reading, counted, listed, text_cells, tidy
-from chatts_mm.reading.zones import Stamps, to_index
-from chatts_mm.series import Floats, Series
+from chatts_mm.reading.table import Cells, Column, Ints, Reading, Rows, counted, listed, text_cells, tidy
+from chatts_mm.reading.zones import to_index
+from chatts_mm.series import Floats, Mask, Series
 
 
 def table_series(columns: list[Column], reading: Reading) -> list[Series]:
@@ -28,7 +38,7 @@ def table_series(columns: list[Column], reading: Reading) -> list[Series]:
     periods = [column for column in columns if period_text(column.name)]
     if len(periods) >= max(2, len(columns) / 3) and not any(headers.names_time(column.name) for column in columns):
         return _series_in_rows(columns, periods, reading)
-    columns, times = _split_times(_months_to_rows(columns, reading), reading)
+    columns, times, zone = _split_times(_months_to_rows(columns, reading), reading)
     columns, moments = _split_counter(columns, times, reading)
     values, labels = _split_labels(columns)
     keys = find_keys(labels, moments, len(values) == 1 and headers.names_value(values[0].name))
@@ -44,22 +54,28 @@ def table_series(columns: list[Column], reading: Reading) -> list[Series]:
     _set_aside(labels, keys, reading)
     if moments is not None:
         keys = with_one_spelling(keys, moments, reading)
+    if not keys:
+        check_points(len(values[0].cells))
     numbers = [_with_unit_column(one, labels, len(values)) for one in read_numbers(values, reading)]
-    return _assemble(numbers, keys, group_rows(keys, len(values[0].cells)), times, moments, reading)
+    series = _assemble(numbers, keys, group_rows(keys, len(values[0].cells)), times, moments, reading)
+    return [replace(one, zone=zone) for one in series]
 
 
-def _split_times(columns: list[Column], reading: Reading) -> tuple[list[Column], pd.DatetimeIndex | None]:
+def _split_times(
+    columns: list[Column], reading: Reading
+) -> tuple[list[Column], pd.DatetimeIndex | None, tzinfo | None]:
+    """The other columns, the rows' times, and their offset if they all have the same."""
     axis = find_times(columns, reading)
     if axis is None or np.isnat(axis.clock.wall).all():
         reading.note("No column holds dates, so points are numbered by row.")
-        return columns, None
+        return columns, None, None
     times, rest = to_index(axis.clock, reading), [column for column in columns if column not in axis.used]
     if not times.hasnans:
-        return rest, times
+        return rest, times, axis.clock.fixed
     rows, untimed = np.flatnonzero(times.notna()), np.flatnonzero(times.isna())
     examples = listed(axis.source.take(untimed).sample(3))
     reading.note(f"Left out {counted(len(untimed), 'row')} without a readable time{examples and ': '}{examples}.")
-    return [column.take(rows) for column in rest], times[rows]
+    return [column.take(rows) for column in rest], times[rows], axis.clock.fixed
 
 
 def _split_counter(
@@ -73,11 +89,22 @@ def _split_counter(
             name, span = counter[0].name or "The first column", f"{counter[1].min():g} to {counter[1].max():g}"
             reading.note(f'"{name}" orders the rows ({span}) and is not a series.')
             columns, order = rest, counter[1] if order is None else order
-    return columns, None if order is None else np.unique(order, return_inverse=True)[1]
+    return columns, None if order is None else _ranks(order)
 
 
-def _instants(times: pd.DatetimeIndex) -> Floats | Stamps:
-    return times.to_numpy(dtype="datetime64[us]")
+def _instants(times: pd.DatetimeIndex) -> Ints:
+    return times.to_numpy(dtype="datetime64[us]").view(np.int64)
+
+
+def _ranks(order: Floats | Ints) -> Ints:
+    """Each value's position among the distinct ones, from the lowest."""
+    if (order[1:] > order[:-1]).all():
+        return np.arange(len(order))
+    if (order[1:] >= order[:-1]).all():
+        return np.cumsum(np.concatenate([[False], order[1:] != order[:-1]]))
+    if (order[1:] <= order[:-1]).all():
+        return _ranks(order[::-1])[::-1]
+    return np.asarray(pd.factorize(order, sort=True)[0], dtype=np.int64)
 
 
 def _split_labels(columns: list[Column]) -> tuple[list[Column], list[Label]]:
@@ -97,8 +124,7 @@ def _is_identifier(column: Column) -> bool:
     words = headers.words(column.name)
     if not words & (headers.CODE | {"station", "stn", "site"}) or not (cells := column.sample()):
         return False
-    whole = all(cell.removesuffix(".0").isdigit() for cell in cells)
-    return whole and (
+    return is_whole(column) and (
         bool(words & {"id", "fips", "zip"}) or (len(words) <= 2 and len(set(cells)) == 1 and len(cells[0]) > 2)
     )
 
@@ -139,10 +165,15 @@ def _assemble(
     reading: Reading,
 ) -> list[Series]:
     """One series for each group of rows and column of values."""
-    by_group = np.argsort(groups, kind="stable")
-    bounds = np.concatenate([[0], np.cumsum(np.bincount(groups))])
-    labels = [" ".join(filter(None, (key.text_at(row) for key in keys))) for row in by_group[bounds[:-1]]]
-    filled = [np.bincount(groups, ~np.isnan(one.values)) > 0 for one in numbers]
+    sizes = np.bincount(groups) if groups.any() else np.array([len(groups)])
+    filled = [_filled(one.values, groups, len(sizes)) for one in numbers]
+    if not reading.columns:
+        check_series(int(np.sum(filled)))
+    members: list[Rows] = [slice(None)]
+    if len(sizes) > 1:
+        by_group = np.argsort(groups.astype(np.min_scalar_type(len(sizes))), kind="stable")
+        members = list(np.split(by_group, np.cumsum(sizes[:-1])))
+    labels = [" ".join(filter(None, (key.text_at(rows) for key in keys))) for rows in members]
     pairs = [(group, column) for group in range(len(labels)) for column in range(len(numbers))]
     titles = [_series_name(labels[group], numbers[column].column.name, len(numbers)) for group, column in pairs]
     named = list(zip(distinct_names(titles, reading), pairs, strict=True))
@@ -150,40 +181,54 @@ def _assemble(
         reading.note(f"{'Left out, with no values' if len(labels) > 1 else 'No values in'}: {listed(empty)}.")
     if len(labels) > 1:
         named = [(name, (group, column)) for name, (group, column) in named if filled[column][group]]
-    ordered: dict[int, tuple[Ints, pd.DatetimeIndex | None]] = {}
+    ordered: dict[int, tuple[Rows, pd.DatetimeIndex | None]] = {}
     series = []
     for position in pick([name for name, _ in named], reading.columns):
         name, (group, column) = named[position]
         if group not in ordered:
-            check_points(int(bounds[group + 1] - bounds[group]))
-            rows = _in_time_order(by_group[bounds[group] : bounds[group + 1]], moments, reading)
+            check_points(int(sizes[group]))
+            rows = _in_time_order(members[group], moments, reading)
             ordered[group] = rows, None if times is None else times[rows]
         values, unit = in_one_unit(numbers[column], ordered[group][0], name, reading)
         series.append(Series(name, values, ordered[group][1], unit))
     return series
 
 
+def _filled(values: Floats, groups: Ints, count: int) -> Mask:
+    """Which groups have a value."""
+    missing = np.isnan(values)
+    if count == 1 or not missing.any():
+        return np.full(count, not missing.all())
+    return np.bincount(groups[~missing], minlength=count) > 0
+
+
 def _series_name(label: str, header: str, value_count: int) -> str:
     return label if label and (value_count == 1 or headers.names_value(header)) else f"{label} {header}".strip()
 
 
-def _in_time_order(rows: Ints, moments: Ints | None, reading: Reading) -> Ints:
+def _in_time_order(rows: Rows, moments: Ints | None, reading: Reading) -> Rows:
     if moments is None:
         return rows
-    steps = np.diff(moments[rows])
-    if (steps < 0).any():
-        newest_first = (steps <= 0).all()
+    ranks = moments[rows]
+    if (ranks[1:] < ranks[:-1]).any():
+        newest_first = (ranks[1:] <= ranks[:-1]).all()
         reading.note("Rows were newest first, and are reversed." if newest_first else "Rows are sorted by time.")
-        rows = rows[::-1] if newest_first else rows[np.argsort(moments[rows], kind="stable")]
-    if (np.diff(moments[rows]) == 0).any():
+        order = np.arange(len(ranks))[::-1] if newest_first else np.argsort(ranks, kind="stable")
+        rows, ranks = order if isinstance(rows, slice) else rows[order], ranks[order]
+    if (ranks[1:] == ranks[:-1]).any():
         reading.note("Some timestamps are repeated; every row is kept.")
     return rows
 
 
-def _stacked(columns: list[Column]) -> Cells:
+def _stacked(columns: list[Column], reading: Reading) -> Cells:
+    """The columns end to end. Beside text, stored numbers are spelt with its decimal mark."""
     if len({column.cells.type for column in columns}) == 1:
         return pa.concat_arrays([column.cells for column in columns])
-    return tidy(pa.concat_arrays([column.cells.cast(pa.string()) for column in columns]))
+    mark = reading.decimal or "."
+    parts = [
+        one.cells if one.is_text else pc.replace_substring(one.cells.cast(pa.string()), ".", mark) for one in columns
+    ]
+    return tidy(pa.concat_arrays(parts))
 
 
 def _series_in_rows(columns: list[Column], periods: list[Column], reading: Reading) -> list[Series]:
@@ -200,8 +245,8 @@ def _series_in_rows(columns: list[Column], periods: list[Column], reading: Readi
     keys = distinguishing(texts or labels[:1], count)
     _set_aside(labels, keys, reading)
     keys, labels = ([replace(label, codes=label.codes[rows]) for label in some] for some in (keys, labels))
-    numbers = _with_unit_column(read_numbers([Column("value", _stacked(periods))], reading)[0], labels, 1)
-    return _assemble([numbers], keys, rows, times, np.unique(_instants(times), return_inverse=True)[1], reading)
+    numbers = _with_unit_column(read_numbers([Column("value", _stacked(periods, reading))], reading)[0], labels, 1)
+    return _assemble([numbers], keys, rows, times, _ranks(_instants(times)), reading)
 
 
 def _months_to_rows(columns: list[Column], reading: Reading) -> list[Column]:
@@ -217,7 +262,7 @@ def _months_to_rows(columns: list[Column], reading: Reading) -> list[Column]:
         reading.note(f"Columns beside the months are left out: {listed(column.name for column in yearly)}.")
     count = len(years[0].cells)
     rows = np.repeat(np.arange(count), 12)
-    values = Column("value", _stacked([months[month] for month in range(1, 13)]))
+    values = Column("value", _stacked([months[month] for month in range(1, 13)], reading))
     return [
         *(column.take(rows) for column in (years[0], *rest) if column not in yearly),
         Column("month", pa.array(np.tile(np.arange(1, 13), count))),

@@ -9,10 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from chatts_mm.reading.limits import MAX_FILE_MB
 from chatts_mm.series import Mask
 
 Cells: TypeAlias = Any  # A pyarrow array. Text is trimmed, and "" where blank.
 Ints = NDArray[np.int64]
+Rows = Ints | slice
 
 
 @dataclass
@@ -24,6 +26,8 @@ class Reading:
     decimal: str | None = None
     sheet: str | int | None = None
     encoding: str | None = None
+    max_mb: float = MAX_FILE_MB
+    """How large a compressed file may be once unpacked."""
     separator: str | None = None
     """None when the source stores numbers as numbers."""
     notices: list[str] = field(default_factory=list)
@@ -51,9 +55,15 @@ class Column:
 
     def sample(self, size: int = 200) -> list[str]:
         """Filled cells from all along the column, as text."""
-        filled = self.cells.filter(pc.not_equal(self.cells, "")) if self.is_text else self.cells.drop_null()
-        rows = np.linspace(0, len(filled) - 1, min(size, len(filled))).astype(np.int64)
-        return [str(cell) for cell in filled.take(rows).to_pylist()]
+        found = _spread(self.cells, size)
+        if "" in found or None in found:
+            filled = self.cells.filter(pc.not_equal(self.cells, "")) if self.is_text else self.cells.drop_null()
+            found = _spread(filled, size)
+        return [str(cell) for cell in found]
+
+
+def _spread(cells: Cells, size: int) -> list[Any]:
+    return list(cells.take(np.linspace(0, len(cells) - 1, min(size, len(cells))).astype(np.int64)).to_pylist())
 
 
 def text_cells(cells: Iterable[str | None]) -> Cells:
@@ -70,6 +80,10 @@ def to_mask(flags: Cells) -> Mask:
 
 def matches(cells: Cells, pattern: str) -> Mask:
     return to_mask(pc.match_substring_regex(cells, pattern))
+
+
+def is_blank(cells: Cells) -> Mask:
+    return to_mask(pc.equal(cells, "") if pa.types.is_string(cells.type) else cells.is_null())
 
 
 def encode(cells: Cells) -> tuple[Ints, list[str]]:

@@ -4,8 +4,10 @@ import io
 import re
 import struct
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, timedelta, tzinfo
+from datetime import UTC, timedelta, timezone, tzinfo
+from functools import cached_property
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -31,10 +33,25 @@ class Clock:
     offsets: Floats | None = None
     zone: tzinfo | None = None
 
+    @cached_property
+    def fixed(self) -> timezone | None:
+        """The offset, if there is just one."""
+        if self.offsets is None or (lowest := np.fmin.reduce(self.offsets)) != np.fmax.reduce(self.offsets):
+            return None
+        return timezone(timedelta(seconds=float(lowest)))
+
+    @cached_property
+    def instants(self) -> pd.DatetimeIndex | None:
+        """The times in UTC, if they have offsets. One without takes its neighbour's."""
+        if self.offsets is None or np.isnan(self.offsets[~np.isnat(self.wall)]).all():
+            return None
+        offsets = np.asarray(pd.Series(self.offsets).ffill().bfill()) if np.isnan(self.offsets).any() else self.offsets
+        return pd.DatetimeIndex(stamps_after(self.wall, -offsets), tz=UTC)
+
 
 def stamps_after(start: Stamps | np.datetime64, seconds: Floats) -> Stamps:
     """`start` plus seconds, to the microsecond; NaT where they are NaN."""
-    return np.asarray(start + np.round(seconds * 1e6).astype("timedelta64[us]"))
+    return np.asarray(start + np.rint(seconds * 1e6).astype("timedelta64[us]"))
 
 
 def offset_seconds(text: str) -> float:
@@ -53,14 +70,14 @@ def from_index(index: pd.DatetimeIndex) -> Clock:
 
 def to_index(clock: Clock, reading: Reading) -> pd.DatetimeIndex:
     """A naive index when there is one offset, and one in a zone that shows the file's clock when it changes."""
-    if clock.offsets is None or np.isnan(clock.offsets).all():
+    if clock.fixed is not None:
+        reading.note(f"Times are in {clock.fixed}.")
+    if clock.fixed is not None or (instants := clock.instants) is None:
         return pd.DatetimeIndex(clock.wall)
-    offsets = np.asarray(pd.Series(clock.offsets).ffill().bfill(), dtype=np.float64)
-    if (offsets == offsets[0]).all():
-        reading.note(f"Times are in {_offset_name(offsets[0])}.")
-        return pd.DatetimeIndex(clock.wall)
-    instants = pd.DatetimeIndex(stamps_after(clock.wall, -offsets)).tz_localize(UTC)
-    names = " and ".join(map(_offset_name, np.unique(offsets)[:4]))
+    offsets = (clock.wall - instants.tz_convert(None).to_numpy()) / np.timedelta64(1, "s")
+    names = " and ".join(
+        str(timezone(timedelta(seconds=one))) for one in sorted(pd.Series(offsets).dropna().unique())[:4]
+    )
     zone = clock.zone or _matching_zone(instants, offsets, clock.wall)
     zone = zone or _zone_of_changes(instants, offsets)
     if zone is None or not _shows(zone, instants, clock.wall):
@@ -70,20 +87,20 @@ def to_index(clock: Clock, reading: Reading) -> pd.DatetimeIndex:
     return instants.tz_convert(zone)
 
 
-def _offset_name(seconds: float) -> str:
-    hours, minutes = divmod(int(abs(seconds)) // 60, 60)
-    return f"UTC{'-' if seconds < 0 else '+'}{hours:02}:{minutes:02}" if seconds else "UTC"
-
-
 def _shows(zone: tzinfo, instants: pd.DatetimeIndex, wall: Stamps) -> bool:
     return np.array_equal(instants.tz_convert(zone).tz_localize(None).to_numpy(), wall, equal_nan=True)
+
+
+def _zone_names() -> Iterator[str]:
+    yield from _LIKELY_ZONES
+    yield from sorted(available_timezones())
 
 
 def _matching_zone(instants: pd.DatetimeIndex, offsets: Floats, wall: Stamps) -> tzinfo | None:
     """A named zone with these offsets. It also knows the changes to come."""
     changes = np.flatnonzero((np.diff(offsets) != 0) & ~np.isnat(wall[1:]) & ~np.isnat(wall[:-1]))[:8]
     probes = {instants[row].to_pydatetime(): offsets[row] for change in changes for row in (change, change + 1)}
-    for zone in map(ZoneInfo, (*_LIKELY_ZONES, *sorted(available_timezones()))):
+    for zone in map(ZoneInfo, _zone_names()):
         agrees = all(at.astimezone(zone).utcoffset() == timedelta(seconds=int(offset)) for at, offset in probes.items())
         if agrees and _shows(zone, instants, wall):
             return zone
