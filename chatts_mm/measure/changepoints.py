@@ -8,19 +8,21 @@ from chatts_mm.series import Floats
 
 _MAX_POINTS = 1000
 _MIN_PIECE = 4
+_ENDS = 50
+"""Costs are worked out for so many ends at a time, which keeps them in the processor's cache."""
 _PRICE = 3.0
 """Per split, in units of the whole series' variance times the log of its length. A slope costs a third as much."""
 
 
-def piece_costs(y: Floats, slope_price: float) -> Floats:
-    """(n + 1, n + 1): the squared error of a level or a line, whichever is cheaper, on y[start:end]."""
+def piece_costs(y: Floats, slope_price: float, first: int = 0) -> Floats:
+    """(start, end - first): the squared error of a level or a line, whichever is cheaper, on y[start:end]."""
     t = np.arange(len(y) + 1.0)
-    count = np.maximum(t[None] - t[:, None], 1)
+    count = np.maximum(t[first:] - t[:, None], 1)
     total, squares, moment = (
-        (sums := np.r_[0, np.cumsum(terms)])[None] - sums[:, None] for terms in (y, y * y, y * t[:-1])
+        (sums := np.r_[0, np.cumsum(terms)])[first:] - sums[:, None] for terms in (y, y * y, y * t[:-1])
     )
     level = squares - total**2 / count
-    covariance = moment - total * (t[None] + t[:, None] - 1) / 2
+    covariance = moment - total * (t[first:] + t[:, None] - 1) / 2
     line = level - covariance**2 / np.maximum(count * (count**2 - 1) / 12, 1e-9)
     return np.asarray(np.minimum(level, line + slope_price))
 
@@ -33,11 +35,12 @@ def change_points(*channels: Floats) -> list[int]:
     blocks = [block_means((values - values.mean()) / values.std(), _MAX_POINTS) for values in varied]
     length, size = len(blocks[0][0]), blocks[0][1]
     price = _PRICE * np.log(length)
-    costs = sum(piece_costs(y, price / 3) for y, _ in blocks) + np.zeros(1)
     best, previous = np.r_[0.0, np.full(length, np.inf)], np.zeros(length + 1, int)
-    for end in range(_MIN_PIECE, length + 1):
-        totals = best[: end - _MIN_PIECE + 1] + costs[: end - _MIN_PIECE + 1, end]
-        previous[end], best[end] = totals.argmin(), totals.min() + price
+    for first in range(_MIN_PIECE, length + 1, _ENDS):
+        costs = np.sum([piece_costs(y[: first + _ENDS - 1], price / 3, first) for y, _ in blocks], axis=0)
+        for end, column in enumerate(costs.T, first):
+            totals = best[: end - _MIN_PIECE + 1] + column[: end - _MIN_PIECE + 1]
+            previous[end], best[end] = totals.argmin(), totals.min() + price
     points, end = [], previous[length]
     while end:
         points.append(_sharpened(varied[0], int(end) * size, size))

@@ -14,6 +14,8 @@ from chatts_mm.units import convertible, is_common_unit
 _WANTED_UNIT = re.compile(r"(?i)(?:^|\b(?:in|many) )([^\W\d][\w/]+)")
 _TOTAL = re.compile(r"(?i)(?<![a-z])total(?![a-z])")
 _WEAKEST = re.compile(r"(?i)\b(weakest|least (?:related|correlated|similar))\b")
+_THE_FILE = re.compile(r"(?i)\b(?:my|our|this|the) (download|upload|export|extract|log|attachment|report|workbook)\b")
+_SEPARATOR = re.compile("[|;]")
 _NOT_WANTED = ("percent", "percentage", "pct", "fraction", "ratio")
 """These more often ask for a share or a change."""
 
@@ -51,6 +53,28 @@ def _with_other_extreme(call: Call, question: str, names: NameResolver) -> Call:
     return call
 
 
+def _without_the_file(call: Call, question: str, names: NameResolver) -> Call:
+    """ "My download" is the file, unless a series is called so."""
+    files = {form.lower() for found in _THE_FILE.finditer(question) for form in (found[0], found[1])}
+    kept = [words for words in call.series if words.lower() not in files or names.resolve(words).status != "absent"]
+    return replace(call, series=tuple(kept))
+
+
+def _with_whole_names(call: Call, question: str, data: SeriesSet) -> Call:
+    """A call cannot hold the "|" or ";" of a name, so the model copies a piece of it, or writes its pieces."""
+    for name in sorted(
+        (name for name in data.names if _SEPARATOR.search(name) and name in question), key=len, reverse=True
+    ):
+        question = question.replace(name, " ")
+        pieces = {
+            piece
+            for piece in map(str.strip, _SEPARATOR.split(name))
+            if not re.search(rf"(?<!\w){re.escape(piece)}(?!\w)", question)
+        }
+        call = replace(call, series=tuple(dict.fromkeys(name if words in pieces else words for words in call.series)))
+    return call
+
+
 def _with_weakest(call: Call, question: str) -> Call:
     if call.op in ("similar", "correlate") and _WEAKEST.search(question):
         return replace(call, arguments=call.arguments | {"pick": ("lowest",)})
@@ -66,6 +90,7 @@ def doubted_operations(question: str, data: SeriesSet) -> list[str]:
 
 
 def completed(call: Call, question: str, data: SeriesSet, names: NameResolver) -> Call:
+    call = _without_the_file(_with_whole_names(call, question, data), question, names)
     units = {series.unit for series in data if series.unit}
     call = _with_unit(with_whole_amounts(call, question, units), question, data, names)
     call = _with_weakest(_with_other_extreme(call, question, names), question)

@@ -41,17 +41,22 @@ def is_counter(series: Series) -> bool:
     )
 
 
+def additions(readings: Floats) -> Floats:
+    """What each reading added to the one before, across resets."""
+    values = without_glitches(readings)
+    added, resets = np.diff(values, prepend=values[0]), resets_in(values)
+    added[resets] = values[resets]
+    return added
+
+
 def increments(subject: Subject, longest: float = np.inf) -> Floats:
-    """What the counter added at each reading, across resets.
+    """What the counter added at each reading.
 
     An addition belongs to the reading that shows it, but a meter read at midnight closes the day before.
     Dated counts with no unit, such as cases to date, include their own day. What built up over a hole of more than
     `longest` seconds is NaN.
     """
-    values = without_glitches(subject.values)
-    added = np.diff(values, prepend=values[0])
-    resets = resets_in(values)
-    added[resets] = values[resets]
+    added = additions(subject.values)
     added[1:][np.diff(subject.seconds) > max(longest, 1.5 * subject.clock.step)] = np.nan
     wall = subject.clock.wall
     if wall is not None and (subject.clock.grain == "point" or (subject.clock.grain == "day" and subject.unit)):

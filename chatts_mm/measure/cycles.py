@@ -98,7 +98,7 @@ def _long_candidates(values: Floats, events: list[Event]) -> list[float]:
     found: list[float] = []
     for part, offset, step in ((means, 0, size), (values[start:], start, 1)):
         moved = [replace(event, end=(event.end - offset) // step) for event in events if event.end > offset]
-        periods = _candidates(part, np.arange(len(part), dtype=np.float64), moved, len(part))
+        periods = _candidates(part - part.mean(), np.arange(len(part), dtype=np.float64), moved, len(part))
         found += [period * step for period in periods if (period * step > 4 * size) == (step > 1)]
     return sorted(found)
 
@@ -112,9 +112,11 @@ def find_cycle(values: Floats, events: list[Event]) -> Cycle | None:
     """The best cycle, however weak, in evenly spaced values that may have gaps."""
     quiet = quiet_points(values, events)
     positions, y = np.flatnonzero(quiet).astype(np.float64), values[quiet]
-    if len(y) < 12 or not (scale := float(y.std())):
+    if len(y) < 12:
         return None
-    y -= (centre := y.mean())
+    y -= y.mean()
+    if not (scale := float(np.sqrt(y @ y / len(y)))):
+        return None
     y /= scale
 
     def refined(period: float) -> Cycle:
@@ -128,7 +130,7 @@ def find_cycle(values: Floats, events: list[Event]) -> Cycle | None:
         return fit(float(best.x))
 
     if len(values) > _MAX_SPECTRUM:
-        periods = _long_candidates(bridge_gaps(np.where(quiet, values - centre, np.nan)), events)
+        periods = _long_candidates(bridge_gaps(np.where(quiet, values, np.nan)), events)
     else:
         periods = _candidates(y, positions, events, len(values))
     cycles = list(map(refined, periods))

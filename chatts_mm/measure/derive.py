@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from chatts_mm import units
 from chatts_mm.errors import InputError
 from chatts_mm.measure.amounts import parse_duration
+from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.grammar import CALENDAR_GROUPS
 from chatts_mm.measure.subject import Indices, Subject
 from chatts_mm.series import Floats
@@ -142,12 +143,16 @@ def smoothed(subject: Subject, words: str) -> Subject:
     window, values = parse_duration(words), pd.Series(subject.values, copy=False)
     if isinstance(window, int):
         means = values.rolling(min(max(1, window), len(values) + 1)).mean().to_numpy()
-    elif subject.source.times is None or subject.group == "group":
+    elif subject.source.times is None:
         raise InputError(f"{subject.label} has no times, so give the window in points.")
     else:
-        means = values.set_axis(subject.source.times[subject.rows]).rolling(window).mean().to_numpy()
-        full = subject.seconds - subject.seconds[0] >= window.total_seconds() - subject.clock.step
-        means = np.where(full, means, np.nan)
+        times, seconds, step = subject.source.times[subject.rows], subject.seconds, subject.clock.step
+        if subject.group_starts is not None:
+            times, seconds = pd.DatetimeIndex(subject.group_starts), subject.group_starts.view(np.int64).astype(float)
+            step = float(np.diff(seconds).min()) if len(times) > 1 else step
+        window = max(window - pd.Timedelta(days=3 * (step >= 28 * DAY)), pd.Timedelta(1, times.unit))  # months vary
+        means = values.set_axis(times).rolling(window).mean().to_numpy(copy=True)
+        means[: seconds.searchsorted(seconds[0] + window.total_seconds() - step)] = np.nan
     return _with_values(subject, f"{words} moving average of {subject.label}", means, subject.unit)
 
 

@@ -53,7 +53,7 @@ def lowest(values: Floats, count: int) -> Indices:
 def report(request: Request, figures: list[Figure]) -> Result:
     """One figure as it is, or several ranked."""
     figures = [figure for figure in figures if np.isfinite(figure.value)] or figures[:1]
-    reported = [(figure.subject, figure.what, figure.value) for figure in figures[:2]]
+    reported = [(figure.subject, figure.what, figure.value) for figure in figures[:2] if np.isfinite(figure.value)]
     request.memory.figures = [*request.memory.figures, *reported][-2:]
     call = request.call
     ranking = (
@@ -82,7 +82,7 @@ def _gap(best: Figure, other: Figure) -> str:
     gap = abs(best.value - other.value)
     if best.subject.unit == "%":
         return f"The difference is {printing.number(gap)} percentage points."
-    if min(best.value, other.value) <= 0:
+    if min(best.value, other.value) <= 1e-18 * max(best.value, other.value, 0):
         return f"The difference is {best.subject.figure(gap)}."
     share, ratio = printing.number(gap / other.value * 100), printing.number(best.value / other.value)
     return f"The difference is {best.subject.figure(gap)} ({share}%), a ratio of {ratio}."

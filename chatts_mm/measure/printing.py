@@ -10,12 +10,12 @@ _DURATIONS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 def number(value: float, spread: float = 0.0) -> str:
     """Six significant digits, every whole digit, and no trailing zeros.
 
-    More digits are kept when they are needed to show a `spread` that is tiny beside the value.
+    More digits are kept to show a `spread` that is tiny beside the value, unless it is only rounding.
     """
     if value == 0 or not np.isfinite(value):
         return f"{value + 0:g}"
     magnitude = int(np.floor(np.log10(abs(value))))
-    finest = magnitude - int(np.floor(np.log10(spread))) if 0 < spread < np.inf else 0
+    finest = magnitude - int(np.floor(np.log10(spread))) if 8 * np.spacing(abs(value)) < spread < np.inf else 0
     digits = min(max(6, finest + 3), 15 if finest < 14 else 17)
     if not 1e-6 <= abs(value) < 1e18:
         return f"{value:.{digits}g}"

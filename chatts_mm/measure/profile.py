@@ -9,7 +9,7 @@ from chatts_mm.attributes import Attributes, Event, Noise, Season, Trend
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.encoders.taxonomy import NOISES, direction
 from chatts_mm.measure.cycles import Cycle, find_cycle, quiet_points
-from chatts_mm.measure.excerpts import excerpt
+from chatts_mm.measure.excerpts import LONG, excerpt, thinned
 from chatts_mm.series import Floats, Mask
 
 _NEARBY = 5
@@ -58,8 +58,8 @@ def _is_real(cycle: Cycle, values: Floats, seen: bool) -> bool:
     """Strong evidence in the fit overrules the encoder, which sees a long series only coarsely."""
     length = len(values)
     cycles = length / cycle.period
-    valid = values[np.isfinite(values)]
-    if cycle.amplitude < 1e-3 * np.subtract(*np.percentile(valid[excerpt(len(valid))], (95, 5))):
+    valid = np.flatnonzero(np.isfinite(values))
+    if cycle.amplitude < 1e-3 * np.subtract(*np.percentile(values[valid[thinned(len(valid), LONG)]], (95, 5))):
         return False
     if length > 1024:
         return cycle.strength > (0.9 if cycles < 5 else 0.5 if cycles < 12 else 0.1 if seen else 0.3)

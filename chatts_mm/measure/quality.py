@@ -54,6 +54,8 @@ def gaps(request: Request) -> Result:
     clocks = _clocks(request)
     table, name = max(clocks, key=lambda pair: np.diff(pair[0].seconds).max(initial=0) / pair[0].clock.step)
     steps, clock = np.diff(table.seconds), table.clock
+    if not clock.seconds[-1]:
+        raise InputError(f"{name} has a single time, so it has no step to miss.")
     holes = np.flatnonzero(steps > _GAP * clock.step)
     fields = {"name": name, "step": clock.length(clock.step)}
     if not len(holes):
@@ -126,9 +128,9 @@ def interval(request: Request) -> Result:
     rows, evidence = [], []
     for table, name in _clocks(request)[:_MAX_ROWS]:
         steps, clock = np.diff(table.seconds), table.clock
-        if not len(steps):
-            raise InputError(f"{table.name} has a single point, so it has no interval.")
-        step = float(np.median(steps))
+        if not steps.any():
+            raise InputError(f"{table.name} has a single time, so it has no interval.")
+        step = float(np.median(steps[steps > 0]))
         shortest, longest = clock.length(steps.min()), clock.length(steps.max())
         spread = "evenly" if shortest == longest else f"with steps from {shortest} to {longest}"
         rows.append({"name": name, "step": clock.length(step), "range": spread})
@@ -147,6 +149,8 @@ def coverage(request: Request) -> Result:
     fullest = max(subjects, key=lambda subject: len(subject.values))
     name = "The data" if len(subjects) > 2 else _scope(request, subjects)
     length = fullest.clock.length(fullest.span + fullest.clock.step)
+    if fullest.clock.wall is not None and not fullest.clock.seconds[-1]:
+        length = "one moment"
     fields = {
         "name": name,
         **_extent(subjects),

@@ -41,8 +41,9 @@ def _group(request: Request) -> list[Subject]:
     if len(series) == 1:
         request.call = replace(call, series=(ALL,))
         series += [other for other in request.series() if other is not series[0]]
-    request.subjects(series[:1])  # refuses if the reference is empty
     subjects = request.subjects(series)
+    if subjects[0].source is not series[0]:
+        request.subjects(series[:1])  # refuses, since the reference has no values
     if len(subjects) < 2:
         raise InputError("That needs two series with values.")
     return subjects
@@ -103,14 +104,16 @@ def lag(request: Request) -> Result:
     if len(mine) < 8 or not mine.std() or not theirs.std():
         raise InputError("A lag needs two series that vary, with at least nine shared times.")
     reach = len(mine) // 4
-    scores = lagged_products(mine - mine.mean(), theirs - theirs.mean(), reach) / (
-        len(mine) * mine.std() * theirs.std()
-    )
+    mine, theirs = ((steps - steps.mean()) / (steps.std() * np.sqrt(len(steps))) for steps in (mine, theirs))
+    scores = lagged_products(mine, theirs, reach)
+    # What the best of so many lags reaches by chance. Noise makes neighbouring steps alternate, which widens that.
+    widening = 1 + 2 * max(0.0, float(mine[1:] @ mine[:-1]) * float(theirs[1:] @ theirs[:-1]))
+    chance = max(4.0, (np.sqrt(2 * np.log(len(scores))) + 0.7) * np.sqrt(widening)) / np.sqrt(len(mine))
     best = int(np.abs(scores).argmax())
     shift, (leader, follower) = best - reach, (first, second) if best >= reach else (second, first)
     length = first.clock.length(abs(shift) * first.clock.step)
     fields = {"name": leader.name, "other": follower.label, "length": length, "value": printing.number(scores[best])}
-    verdict = "unrelated" if abs(scores[best]) < min(0.8, 4 / np.sqrt(len(mine))) else "leads" if shift else "none"
+    verdict = "unrelated" if abs(scores[best]) < min(0.8, chance) else "leads" if shift else "none"
     return Result(verdict, fields, evidence=[_evidence(leader, follower, "lead", length)])
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from chatts_mm.errors import InputError
 from chatts_mm.measure import accounts, choosing, quality, relations, shape, statistics, thresholds
 from chatts_mm.measure.claims import operations as claims
@@ -105,7 +107,10 @@ class Runtime:
             return Result("absent file")
         request = replace(self.request(call, question), claims=tuple(claims))
         try:
-            result = self._operations[call.op](request)
+            with np.errstate(over="warn" if call.op in ("generate", "edit", "forecast") else "raise"):
+                result = self._operations[call.op](request)
+        except FloatingPointError:
+            return Result("error", {"reason": "The values are too large to work that out. Rescale them."})
         except Refusal as refusal:
             return refusal.result
         except InputError as error:

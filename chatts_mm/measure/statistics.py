@@ -1,5 +1,6 @@
 """Operations that give one figure for each subject."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -17,6 +18,11 @@ from chatts_mm.measure.selection import Request
 from chatts_mm.measure.subject import Subject
 
 Statistic = Callable[[Subject, Call], Figure]
+_GAIN = re.compile(
+    r"(?i)\b(?:gain|gr[eo]w|increas|rise|rose|climb|advanc|chang|move|(?:go|gone|went) up|differen|delta)"
+)
+_RANGE = re.compile(r"(?i)\b(?:to|between|until|till)\b")
+_TWO_MOMENTS = re.compile(r"\d{4}-\d\d-\d\d[ \d:.]* to \d{4}-\d\d-\d\d[ \d:.]*")
 
 
 def _extreme(subject: Subject, call: Call) -> Figure:
@@ -103,8 +109,11 @@ STATISTICS: dict[str, Statistic] = {
 
 def statistic(request: Request) -> Result:
     call = request.call
-    if call.op == "change" and call.get("time") and all(map(counters.is_counter, request.series())):
-        call = request.call = replace(call, op="total")
+    if call.op in ("change", "total") and call.get("time") and all(map(counters.is_counter, request.series())):
+        request.call = replace(call, op="total")
+        if _is_between_readings(request, call):
+            return report(request, [_gain(subject) for subject in request.subjects()])
+        call = request.call
     if words := call.get("peak") or call.get("trough"):
         return _at_extreme(request, words)
     subjects = request.subjects(amounts=call.op == "total")
@@ -119,6 +128,20 @@ def statistic(request: Request) -> Result:
     if call.op == "total" and len(call.all("time")) == len(figures) > 1:
         request.notes.append(f"Together they come to {subjects[0].figure(sum(one.value for one in figures))}.")
     return report(request, figures)
+
+
+def _is_between_readings(request: Request, call: Call) -> bool:
+    """A counter's gain "from 1 May to 1 June" ends at that reading, while its total includes that day."""
+    if not set(call.arguments) <= {"time", "unit"} or not (call.op == "change" or _GAIN.search(request.question)):
+        return False
+    periods = request.periods(request.series()[0])
+    return all(one and _RANGE.search(one.words) and _TWO_MOMENTS.fullmatch(one.label) for one in periods)
+
+
+def _gain(subject: Subject) -> Figure:
+    first, last = (f"{subject.figure(subject.values[i])} {subject.when(i)}" for i in (0, -1))
+    note = f"The readings are a running total, so this is what they added from {first} to {last}."
+    return Figure(subject, "total", float(counters.additions(subject.values).sum()), notes=[note])
 
 
 def _daily_addition(request: Request, subject: Subject) -> list[str]:

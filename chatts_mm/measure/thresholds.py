@@ -63,7 +63,8 @@ class Breach:
     @cached_property
     def longest(self) -> tuple[int, int]:
         seconds = self.subject.seconds
-        run = int((seconds[self.ends] - seconds[self.starts]).argmax())
+        lengths = seconds[self.ends] - seconds[self.starts]
+        run = int(np.where(lengths == lengths.max(), self.ends - self.starts, -1).argmax())  # times may repeat
         return int(self.starts[run]), int(self.ends[run])
 
     @property

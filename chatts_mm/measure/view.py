@@ -100,6 +100,8 @@ class View:
         inside = subject.values[first : last + 1]
         peak = first + int(np.abs(inside - before).argmax())
         if event.kind.startswith("sudden"):
+            if (after - before) * direction(event.kind) <= 0:  # it ends the series, or is undone at once
+                after = float(inside[(inside * direction(event.kind)).argmax()])
             detail = f"from {subject.figure(before)} to {subject.figure(after)}"
         else:
             detail = f"from {subject.figure(before)} to {subject.figure(subject.values[peak])}"

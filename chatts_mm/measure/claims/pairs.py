@@ -77,10 +77,14 @@ def _tamed(values: Floats) -> Floats:
 
 def lag(first: Sample, second: Sample) -> Lag:
     """Found on whitened values, since any two drifting series match at many lags."""
-    return first.once(("lag", second), lambda: _lag(first, second))
+    found = first.once(("lag", second), lambda: _best_lag(first, second))
+    if abs(found.correlation) >= 0.995 or any(cycle(sample).chance <= 0.9 for sample in (first, second)):
+        return found
+    alike = within(np.log(cycle(first).period / cycle(second).period) / 0.04, 4)  # unlike cycles match for a while too
+    return found._replace(chance=min(found.chance, alike))
 
 
-def _lag(first: Sample, second: Sample) -> Lag:
+def _best_lag(first: Sample, second: Sample) -> Lag:
     a, b = map(_tamed, _recent(first, second))
     memory = (autocorrelation(a) + autocorrelation(b)) / 2
     (levels, count), lags = _overlaps(a[1:], b[1:]), np.arange(2 - len(a), len(a) - 1)
@@ -94,9 +98,6 @@ def _lag(first: Sample, second: Sample) -> Lag:
     scores = np.where(evidence > 0, evidence, -0.75 * evidence) + 1.5 * np.sign(evidence) * levels
     best = int(scores.argmax())
     chance = grade(2 * (abs(evidence[best]) - np.sqrt(2 * np.log(len(a))) - 0.6))
-    one, other = cycle(first), cycle(second)
-    if min(one.chance, other.chance) > 0.9 and abs(levels[best]) < 0.995:  # unlike cycles match for a while too
-        chance = min(chance, within(np.log(one.period / other.period) / 0.04, 4))
     return Lag(int(lags[best]), float(levels[best]), chance)
 
 
@@ -106,7 +107,7 @@ def _granger(cause: Sample, effect: Sample) -> float:
     most = min(5, len(a) // 6)
     own, other, target = lagged(b, most), lagged(a, most), b[most:]
     tries = [(own[:, : max(k, 2)], other[:, :k], 3.0) for k in {1, 2, most}]
-    if most < (steps := lag(cause, effect).steps) < len(a) // 2:
+    if most < (steps := _best_lag(cause, effect).steps) < len(a) // 2:
         tries.append((own, np.r_[np.zeros(steps), a[:-steps]][most:, None], float(len(a))))
     found = []
     for past, added, tried in tries:
@@ -169,7 +170,7 @@ def pair(first: Sample, second: Sample, word: str) -> Finding:
         copy = min(copy, max(found.chance * (1 if abs(found.steps) <= 1 else 0.4), grade(60 * (abs(r) - 0.97))))
     if word == "flipped":
         return Finding(copy * (1 if r < 0 else 0.02), grounds)
-    ratio = float(b.std() / a.std()) * second.peak / first.peak
+    ratio = max(float(b.std() / a.std()) * second.peak / first.peak, 1e-300)
     chance = max(copy * (1 if r > 0 else 0.7), 0.3 * same_shape(first, second).chance) * (
         1 - 0.7 * within(np.log(ratio) / 0.07)
     )

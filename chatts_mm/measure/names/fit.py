@@ -11,6 +11,8 @@ LIGHT = (Kind.BLANK, Kind.FILLER, Kind.UNIT, Kind.EXTREME)
 THINGS = (Kind.COMPONENT, Kind.ROOM, Kind.SUBSTANCE, Kind.ASSET, Kind.PLACE)
 """Kinds of word that say what was measured on."""
 MOST_STRAYS = 2
+_AMOUNTS = {"production", "consumption", "demand", "volume", "quantity", "usage"}
+"""What a price is not."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ def _rules_out(concept: str, fit: Fit, vocabulary: Vocabulary) -> bool:
     if kind is Kind.NUMBER:
         return not _is_year(concept) or any(map(_is_year, label.said))
     if kind is Kind.ASPECT:
+        if concept in _AMOUNTS and "price" not in fit.met and is_price(label, vocabulary):
+            return True
         only_the_thing = fit.met <= of_kind(fit.met, *THINGS)
         return bool(of_kind(fit.added, Kind.VARIANT) or (only_the_thing and of_kind(fit.added, Kind.QUANTITY)))
     if kind is Kind.QUANTITY:
@@ -65,6 +69,11 @@ def _rules_out(concept: str, fit: Fit, vocabulary: Vocabulary) -> bool:
     if kind is Kind.OTHER:
         return concept in vocabulary.said
     return kind not in LIGHT
+
+
+def is_price(label: Label, vocabulary: Vocabulary) -> bool:
+    """By its name or, if that gives no quantity, by the title."""
+    return "price" in (label.said if of_kind(label.said, Kind.QUANTITY, Kind.ASPECT) else vocabulary.title)
 
 
 def _is_year(concept: str) -> bool:
@@ -123,8 +132,14 @@ def differs(asked: Sequence[str], label: Label, vocabulary: Vocabulary) -> bool:
     for kind in (*THINGS, Kind.QUANTITY, Kind.DIRECTION, Kind.VARIANT):
         wanted = of_kind(words, kind)
         broader = of_kind(implied_by(wanted) & label.said, kind)
+        # Where the name gives no quantity or component, as "value" does not, the title may.
+        titled = kind in (Kind.QUANTITY, Kind.COMPONENT) and of_kind(vocabulary.title, kind)
+        if wanted and titled and not of_kind(label.concepts, kind) and about.isdisjoint(wanted | implied_by(wanted)):
+            return True
         if wanted and of_kind(label.concepts, kind) and about.isdisjoint(wanted | broader):
             return True
+    if is_price(label, vocabulary) and "price" not in words | implied_by(words) and words & _AMOUNTS - about:
+        return True
     if of_kind(words, Kind.NUMBER) - about and of_kind(label.said, Kind.NUMBER) and (words & label.said):
         return not all(map(_is_year, of_kind(words, Kind.NUMBER)))
     wanted, named = (of_kind(side, Kind.COMPONENT, Kind.QUANTITY) for side in (words, label.said))

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import groupby, islice, takewhile
 from typing import Literal
 
 import numpy as np
 
 from chatts_mm.encoders.text import Embed
-from chatts_mm.measure.names.fit import LIGHT, alternatives, differs, distinctive, fitting, weighty
+from chatts_mm.measure.names.fit import LIGHT, alternatives, differs, distinctive, fitting, is_price, weighty
 from chatts_mm.measure.names.glossary import (
     Kind,
     Words,
@@ -32,6 +32,10 @@ __all__ = ["Embed", "NameMatch", "NameResolver", "varies"]
 _NOUN = "(?:column|col|series|time series|variable|field|signal|metric|line|curve|one)"
 _POSITION = re.compile(rf"(?:the )?(?:(?P<ordinal>\w+) {_NOUN}|{_NOUN} (?:number |no )?(?P<cardinal>\w+))")
 _OF_SOMETHING = re.compile(r"(?i)\b(?P<what>\w+)(?: rate| level)? (?:in|of|for) (?:the )?(?=(?P<whose>\w+))")
+_AMOUNT_OF = re.compile(
+    r"(?i)\b(?:how (?:(?P<many>many)|much)|average|avg|mean|median|total|highest|lowest|(?:number|amount) of)"
+    r" (?=(?P<what>\w+(?: \w+)?))"
+)
 _BREAK = re.compile(  # The last two are everyday words that would read as names.
     r"[,;?!]|\.\s|\b(?:(?i:and|or|vs|versus|than|with|against|to)|(?<!the )us|(?i:close (?:to|enough)))\b"
 )
@@ -70,6 +74,32 @@ class NameResolver:
         return [self._data[position] for position in self._named_in(text)]
 
     def other_quantity(self, text: str) -> str | None:
+        """What a question plainly asks for, if the file measures something else."""
+        return self._other_than_title(text) or self._other_than_lone(text)
+
+    def _other_than_lone(self, text: str) -> str | None:
+        """The "bookings" of "how many bookings" on a count of passengers, or the "barrels" on a price per barrel."""
+        asked = list(_AMOUNT_OF.finditer(text))
+        if not asked or self._lone is None:
+            return None
+        vocabulary, series = self._vocabulary, self._data[self._lone]
+        label, described = vocabulary.labels[self._lone], f"{series.name} {series.unit} {self._data.title}"
+        spoken = set(vocabulary.read(split_words(text), guess=False))
+        if of_kind(spoken & label.concepts, Kind.QUANTITY, Kind.COMPONENT) or series.name.lower() in text.lower():
+            return None
+        for found in asked:
+            words = split_words(found["what"])
+            per = rf"(?i)(?:\bper |/){re.escape(singular(words[0]))}\b" if words and found["many"] else None
+            priced = per and is_price(label, vocabulary) and re.search(per, described)
+            if priced and of_kind(vocabulary.read(words[:1]), Kind.UNIT, Kind.OTHER):
+                return words[0]
+            phrase = tuple(takewhile(lambda word: not of_kind(vocabulary.read([word]), Kind.BLANK), words))
+            concepts = vocabulary.read(phrase, guess=False)
+            if of_kind(concepts, Kind.QUANTITY) and differs(concepts, label, vocabulary):
+                return " ".join(phrase)
+        return None
+
+    def _other_than_title(self, text: str) -> str | None:
         """The "unemployment" of "unemployment in Spain", where the file has one other quantity for each country."""
         own = of_kind(self._vocabulary.title, Kind.QUANTITY)
         known = own | implied_by(own) | self._vocabulary.said
