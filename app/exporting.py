@@ -18,9 +18,9 @@ def export(folder: Annotated[Path, Argument(file_okay=False, help="A new folder.
         raise InputError(f"{folder} is not empty. Choose another folder.")
     with whole_folder(folder) as scratch:
         from chatts_mm.model import vllm_export
-        from chatts_mm.model.loading import load_config
+        from chatts_mm.model.checkpoint import Checkpoint
 
-        name = vllm_export.served_name(model, load_config(model))
+        name = vllm_export.served_name(Checkpoint.named(model))
         vllm_export.export(model, scratch)
     notify(f"Wrote {folder}. Serve it with this command, and give chatts-mm its address as --vllm-url:")
     options = ["--host", "127.0.0.1", "--port", "8001", *vllm_export.required_options(name)]

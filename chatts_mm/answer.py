@@ -3,8 +3,6 @@
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from chatts_mm.forecasting.forecast import Forecast
-from chatts_mm.generation.generated import Generated
 from chatts_mm.measure.result import Evidence
 from chatts_mm.series import SeriesSet
 
@@ -12,6 +10,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from chatts_mm.detection.report import Report
+    from chatts_mm.forecasting.forecast import Forecast
+    from chatts_mm.generation.generated import Generated
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Answer:
     evidence: list[Evidence] = field(default_factory=list)
     calls: list[str] = field(default_factory=list)
     """What the model asked the runtime for, including what the data could not answer."""
-    series: Generated | Forecast | None = field(default=None, repr=False)
+    series: "Generated | Forecast | None" = field(default=None, repr=False)
     """What was generated, edited or forecast in this turn."""
     report: "Report | None" = field(default=None, repr=False)
     """If it looked for anomalies: the scores, and the incidents that it names."""

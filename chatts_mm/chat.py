@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from copy import copy
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 
 from chatts_mm.answer import Answer
@@ -16,7 +16,7 @@ from chatts_mm.measure.runtime import Runtime
 from chatts_mm.measure.selection import Request
 from chatts_mm.model import constraints
 from chatts_mm.model.engine import Engine, Sampling
-from chatts_mm.model.processing import Prompt, check_placeholders
+from chatts_mm.model.prompting import Prompt, check_placeholders
 from chatts_mm.model.references import render, settled
 from chatts_mm.model.transcript import CALL, HAND_OVER, PLACEHOLDER, Step, Turn, numbered_questions
 from chatts_mm.placeholders import named_by
@@ -29,6 +29,7 @@ _MAX_PROMPT_TOKENS = 8000
 _REMEMBERED_TURNS = 2
 _REMEMBERED_MESSAGES = 10
 _MAX_CALLS = 4
+_KEPT_OVERVIEWS = 64
 _ESTIMATE_TOKENS = 1024
 _ESTIMATED = "(These figures are the model's own, and were not measured.)"
 
@@ -52,6 +53,7 @@ class Chat:
         self._engine, self._runtime_for, self._runtime = engine, runtime_for, runtime_for(data)
         self._unnamed, self._measure, self._sampling = unnamed, measure, sampling
         self._turns: list[Turn] = []
+        self._patches = lru_cache(_KEPT_OVERVIEWS)(lambda series, tokens: engine.processor.patches(series, tokens))
 
     def __copy__(self) -> "Chat":
         """The conversation so far, free to go another way."""
@@ -74,9 +76,7 @@ class Chat:
 
     def token_spans(self, text: str) -> list[tuple[int, int]]:
         """Where each of the model's tokens starts and ends in the text."""
-        tokenizer = self._engine.processor.tokenizer
-        tokens = tokenizer(text, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=True)
-        return list(tokens["offset_mapping"])
+        return self._engine.processor.token_spans(text)
 
     def send(self, message: str) -> Answer:
         for _ in self.stream(message):
@@ -136,7 +136,7 @@ class Chat:
         while True:
             said = " ".join(one.question for one in turns)
             series = self.data.series if PLACEHOLDER in said else self._runtime.names.shortlist(said)
-            prompt = self._engine.processor.prompt(series, turns, self._measure and not estimating)
+            prompt = self._engine.processor.prompt(series, turns, self._measure and not estimating, self._patches)
             if len(turns) == 1 and len(prompt.ids) > _MAX_PROMPT_TOKENS:
                 raise InputError(f"The prompt takes over {_MAX_PROMPT_TOKENS:,} tokens. Use fewer placeholders.")
             if len(prompt.ids) <= _PROMPT_TOKENS or len(turns) == 1:

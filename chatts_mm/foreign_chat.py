@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -17,10 +17,12 @@ from chatts_mm.measure.printing import counted, listed
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.measure.selection import Request
 from chatts_mm.model.engine import Engine, Sampling
-from chatts_mm.model.foreign.engine import ForeignEngine, Piece
 from chatts_mm.model.transcript import PLACEHOLDER, Turn
 from chatts_mm.restating import Reader
 from chatts_mm.series import Floats, Series, SeriesSet
+
+if TYPE_CHECKING:
+    from chatts_mm.model.foreign.engine import ForeignEngine, Piece
 
 ESTIMATES = "A ChatTS checkpoint cannot call for measurements, so its figures are its own estimates."
 _NAME_CHARACTERS = 200
@@ -45,7 +47,7 @@ class NoReader(Reader):
 
 @dataclass(frozen=True)
 class _Exchange:
-    pieces: list[Piece]
+    pieces: list["Piece"]
     shown: list[str]
     notices: list[str]
 
@@ -53,7 +55,7 @@ class _Exchange:
 class ForeignChat(Chat):
     """What it has to say beside an answer joins `data.notices`, once, and is logged as a warning."""
 
-    def __init__(self, engine: ForeignEngine, data: SeriesSet, *, unnamed: bool, sampling: Sampling) -> None:
+    def __init__(self, engine: "ForeignEngine", data: SeriesSet, *, unnamed: bool, sampling: Sampling) -> None:
         # The runtime only holds the data and its names, and nothing that is inherited reaches our engine.
         unused = cast(Any, None)
         runtime_for = partial(Runtime, perceive=unused)
@@ -100,7 +102,7 @@ class ForeignChat(Chat):
                 self._notices = [*self._notices, notice]  # a copy of the chat keeps its own
                 log_notice(notice)
 
-    def _fitting(self, message: str) -> tuple[list[_Exchange], _Exchange, list[Piece]]:
+    def _fitting(self, message: str) -> tuple[list[_Exchange], _Exchange, list["Piece"]]:
         """As many of the latest exchanges as fit the context, the new one, and their prompt."""
         for first in range(len(self._exchanges) + 1):
             history = self._exchanges[first:]

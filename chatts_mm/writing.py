@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from chatts_mm.errors import InputError
+from chatts_mm.errors import InputError, Unwritable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,11 +36,11 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     with _explained(path):
         stream, target = _stream(path), Path(os.path.realpath(path))
         if not target.parent.exists() and stream is None:
-            raise InputError(f"Cannot write {path}: there is no folder {target.parent}. Create it first.")
+            raise Unwritable(f"Cannot write {path}: there is no folder {target.parent}. Create it first.")
         if path.is_dir():
-            raise InputError(f"Cannot write {path}: it is a folder. Give a file's name.")
+            raise Unwritable(f"Cannot write {path}: it is a folder. Give a file's name.")
         if stream is None and target.exists() and not os.access(target, os.W_OK):
-            raise InputError(f"Cannot write {path}: it is read-only. Choose another name.")
+            raise Unwritable(f"Cannot write {path}: it is read-only. Choose another name.")
     with _scratch(path, target.parent if stream is None else Path(tempfile.gettempdir())) as scratch:
         yield (draft := scratch / path.name)
         with _explained(path):
@@ -63,7 +63,7 @@ def whole_folder(path: str | os.PathLike[str], *, alone: bool = False) -> Iterat
     target = Path(os.path.realpath(path))
     with _explained(path):
         if target.exists() and not target.is_dir():
-            raise InputError(f"Cannot write {path}: it is a file. Give a folder's name.")
+            raise Unwritable(f"Cannot write {path}: it is a file. Give a folder's name.")
         target.parent.mkdir(parents=True, exist_ok=True)
     with _scratch(path, target if target.exists() else target.parent) as scratch:
         (draft := scratch / "new").mkdir()
@@ -107,7 +107,7 @@ def _explained(path: Path) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise Unwritable(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 @contextmanager
@@ -122,7 +122,7 @@ def _scratch(path: Path, parent: Path) -> Iterator[Path]:
         cause = next((words for words in _NO_ROOM if words in f"{error} {error.__context__}"), None)
         if cause is None or isinstance(error, InputError):
             raise
-        raise InputError(f"Cannot write {path}: {cause}. Make room, or write elsewhere.") from error
+        raise Unwritable(f"Cannot write {path}: {cause}. Make room, or write elsewhere.") from error
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

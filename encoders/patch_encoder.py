@@ -73,9 +73,10 @@ class MixerLayer(nn.Module):
         """`real` is (batch, patches), false at padding."""
         normed = self.mlp_norm(x)
         x = x + self.mlp(_with_neighbours(normed if real is None else normed * real[..., None]))
-        query, key, value = self.qkv(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        joined = self.qkv(self.attention_norm(x)).reshape(*x.shape[:2], 3, self.heads, -1)
+        query, key, value = joined.permute(2, 0, 3, 1, 4)
         # Plain matrix products: on a CPU they train several times faster than the fused kernel at this size.
-        scores = _rotate(query) @ _rotate(key).mT * query.shape[-1] ** -0.5
+        scores = _rotate(query) @ _rotate(key).transpose(-1, -2) * query.shape[-1] ** -0.5
         mixed = (scores if real is None else scores.masked_fill(~real[:, None, None], -torch.inf)).softmax(-1) @ value
         return torch.add(x, self.out(mixed.transpose(1, 2).flatten(2)))
 

@@ -42,7 +42,7 @@ class Projector(nn.Module):
         patches, length = encoding.patches.shape[1], lengths[:, None]
         real = torch.arange(encoding.points.shape[1], device=sizes.device) < sizes[:, None]
         chances = encoding.points.softmax(-1)[..., 1:] * real[..., None]
-        events = functional.max_pool1d(chances.mT, self.patch_size, ceil_mode=True).mT
+        events = functional.max_pool1d(chances.transpose(-1, -2), self.patch_size, ceil_mode=True).transpose(-1, -2)
         overall = torch.cat([logits.softmax(-1) for logits in encoding[2:]], -1)[:, None].expand(-1, patches, -1)
         classes = torch.cat((events, overall), -1)
 

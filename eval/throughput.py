@@ -16,7 +16,7 @@ from transformers import Trainer, TrainerCallback, TrainingArguments
 from chatts_mm.dice import Dice
 from chatts_mm.eval.report import Report
 from chatts_mm.model.modeling import ChatTSForCausalLM
-from chatts_mm.model.processing import Prompt
+from chatts_mm.model.prompting import Prompt
 from chatts_mm.precision import has_fast_bf16
 from chatts_mm.train.align import align
 from chatts_mm.train.batches import drawn_row

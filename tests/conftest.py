@@ -78,7 +78,7 @@ def checkpoint(tmp_path_factory, tokenizer):
 
 @pytest.fixture(scope="session")
 def perceive(bundled):
-    return Perception(bundled.model.tower.encoder)
+    return Perception(bundled.backend.sight)
 
 
 @pytest.fixture

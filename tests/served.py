@@ -29,12 +29,12 @@ class Script:
     """
 
     def __init__(self, bundled):
-        self.embedder, self.processor = bundled.backend.embedder, bundled.processor
+        self.sight, self.processor = bundled.backend.sight, bundled.processor
         self.asked, self.steps, self.gate = [], 0, Event()
 
     def predict(self, ids, series, draft, room):
-        tokenizer, encode, end = self.processor.tokenizer, self.processor.encode, self.processor.end_of_turn
-        turn = tokenizer.decode([one for one in ids if one >= 0]).rpartition("<|im_start|>user\n")[2]
+        decode, encode, end = self.processor.text_of, self.processor.encode, self.processor.end_of_turn
+        turn = decode([one for one in ids if one >= 0]).rpartition("<|im_start|>user\n")[2]
         question, _, reply = turn.partition("<|im_end|><|im_start|>assistant\n")
         order, (*lines, line) = question.splitlines()[-1], reply.split("\n")
         self.asked += [] if reply else [question]
@@ -53,7 +53,7 @@ class Script:
         else:
             whole = GREETING if order == "hello" else f"@{order}\n"
             tokens = encode(whole)[len(encode(line)) :][:1] or [end]
-        yield Prediction(spread(dict.fromkeys(tokens, 0.0), len(tokenizer)))
+        yield Prediction(spread(dict.fromkeys(tokens, 0.0), len(self.sight.words)))
 
 
 def scripted(bundled):

@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 from chatts_mm import Assistant, InputError, Series, SeriesSet
 from chatts_mm.app.cli import app
 from chatts_mm.foreign_chat import ESTIMATES
+from chatts_mm.model.checkpoint import Checkpoint
 from chatts_mm.model.foreign import engine as engine_module
 from chatts_mm.model.foreign.encoder import PatchMLP, Sizes, sp_normalise
 from chatts_mm.model.foreign.engine import ForeignEngine
@@ -170,7 +171,7 @@ def test_logits_and_answer_equal_those_of_a_merge_by_hand(tmp_path, family, dtyp
     )
     merged = torch.cat((before, patches, after))[None]
 
-    engine = load_foreign(tmp_path)
+    engine = load_foreign(Checkpoint.named(tmp_path))
     embedded = engine.embed(engine.prompt(engine.question(["See ", np.array(VALUES), " Why?"])))
     assert {weight.dtype for weight in engine.model.parameters()} == {dtype}
     assert torch.equal(engine.model(inputs_embeds=embedded).logits, qwen(inputs_embeds=merged).logits)

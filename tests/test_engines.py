@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from transformers import AutoTokenizer
 
 from chatts_mm import Assistant, InputError, Series
 from chatts_mm.encoders.once import built_once
+from chatts_mm.encoders.overview import Patches
 from chatts_mm.model import converting, onnx_backend, prompt_cache
 from chatts_mm.model.backend import Prediction, spread
 from chatts_mm.model.batching import Batcher
@@ -30,17 +30,6 @@ def kept(tmp_path_factory):
     return tmp_path_factory.mktemp("conversions")
 
 
-@pytest.fixture(autouse=True)
-def one_tokenizer(tokenizer, monkeypatch):
-    """Reading it takes longer than all else in opening a tiny model."""
-    read = AutoTokenizer.from_pretrained
-    monkeypatch.setattr(
-        AutoTokenizer,
-        "from_pretrained",
-        lambda name, **more: tokenizer if "pytest" in str(name) else read(name, **more),
-    )
-
-
 @pytest.fixture
 def opened(checkpoint, kept, monkeypatch):
     monkeypatch.setenv("CHATTS_MM_CACHE", str(kept))
@@ -49,12 +38,12 @@ def opened(checkpoint, kept, monkeypatch):
 
 
 def logits(backend, ids, draft=(), series=()):
-    return torch.stack([one.logits for one in backend.predict(ids, series, draft, 100)])
+    return torch.from_numpy(np.stack([one.logits for one in backend.predict(ids, series, draft, 100)]))
 
 
 def line(engine, number, temperature=0.0):
     prompt = engine.processor.prompt([Series("a", np.sin(np.arange(50.0 + number)))], [Turn(f"Say {number}")], True)
-    sampling = Sampling(temperature, torch.Generator().manual_seed(number))
+    sampling = Sampling.seeded(temperature, number)
     return engine.line(prompt, lambda text: "\n" not in text, sampling, 8)
 
 
@@ -171,7 +160,7 @@ def test_a_backend_with_only_top_log_probabilities_is_checked_like_a_draft(opene
         for _ in range(room):
             whole = logits(exact, ids, (), series)[0].log_softmax(-1)
             scores, tokens = (part.tolist() for part in whole.topk(2))
-            yield Prediction(spread(dict(zip(tokens, scores, strict=True)), len(whole)), tokens[0], whole.clone)
+            yield Prediction(spread(dict(zip(tokens, scores, strict=True)), len(whole)), tokens[0], whole.numpy)
             ids = [*ids, tokens[0]]
 
     remote, local = Engine(SimpleNamespace(predict=predict), processor), Engine(exact, processor)
@@ -201,7 +190,7 @@ def test_a_damaged_conversion_is_made_again(opened, kept, capsys, file):
 
 def test_starts_at_once_convert_once_and_other_weights_get_their_own(checkpoint, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("CHATTS_MM_CACHE", str(tmp_path))
-    monkeypatch.setattr(converting, "_KEPT", 1)
+    monkeypatch.setattr("chatts_mm.model.kept._KEPT", 1)
     folder = shutil.copytree(checkpoint(), tmp_path / "checkpoint")
     [first] = set(together(lambda _: open_backend(folder, "onnx")[0].fingerprint(), 2))
     assert capsys.readouterr().err.count("Converting") == 1
@@ -217,7 +206,7 @@ def test_a_failed_conversion_leaves_nothing_and_is_named(checkpoint, tmp_path, m
         raise OSError("No space left on device")
 
     monkeypatch.setenv("CHATTS_MM_CACHE", str(tmp_path))
-    monkeypatch.setattr(converting, "save_file", full)
+    monkeypatch.setattr(converting, "write_embedder", full)
     with pytest.raises(InputError, match=r"No space left on device. Set CHATTS_MM_CACHE"):
         open_backend(checkpoint(), "onnx")
     assert not any(one.is_dir() for one in (tmp_path / "onnx").iterdir())
@@ -248,3 +237,13 @@ def test_a_lazy_part_is_built_once():
 
     lazy = Lazy()
     assert len(set(together(lambda _: lazy.part, 4))) == 1
+
+
+@pytest.mark.parametrize("length", [1, 7, 8, 9, 100, 5000])
+def test_the_exported_encoder_equals_torchs_at_any_length(opened, length):
+    exported, exact = opened()[0].sight, opened("torch")[0].model.tower
+    patches = Patches.of(np.sin(np.arange(length) / 3), 8, 128)
+    assert np.allclose(exported(patches.keys, [patches]), exact([patches]).detach(), atol=1e-4)
+    batch = np.stack([patches.features, patches.features[::-1]])
+    for ours, theirs in zip(exported.classes(batch), exact.encoder.classes(batch), strict=True):
+        assert np.allclose(ours, theirs, atol=1e-4)

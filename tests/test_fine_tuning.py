@@ -147,7 +147,7 @@ def test_a_hand_over_is_followed_by_the_whole_answer_with_measurements_off(bundl
     script, prompts = [HAND_OVER, "Priority 4.\n", "Check in 90 days."], []
 
     def line(prompt, fits, *_):
-        prompts.append(bundled.processor.tokenizer.decode([token for token in prompt.ids if token >= 0]))
+        prompts.append(bundled.processor.text_of([token for token in prompt.ids if token >= 0]))
         text = script.pop(0)
         assert fits(text)
         yield from (text[:3], text)

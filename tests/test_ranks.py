@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from chatts_mm import Assistant, InputError
-from chatts_mm.model.loading import BUNDLED
+from chatts_mm.model.checkpoint import BUNDLED
 from chatts_mm.model.modeling import read_encoder
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.train.batches import Batches

@@ -12,7 +12,7 @@ from chatts_mm.data_gen import captioned
 from chatts_mm.data_gen.orders import orders
 from chatts_mm.dice import Dice
 from chatts_mm.diffusion.decoder import Decoder
-from chatts_mm.model.loading import BUNDLED
+from chatts_mm.model.checkpoint import BUNDLED
 from chatts_mm.model.modeling import ChatTSForCausalLM, read_encoder
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.train.align import Objective

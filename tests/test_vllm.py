@@ -40,8 +40,8 @@ def largest_difference(remote, local):
     prompt = local.processor.prompt(SERIES, [Turn("Compare <ts><ts/> with <ts><ts/>")], False)
     run = [*remote.backend.predict(prompt.ids, prompt.series, (), 5)]
     exact = local.backend.predict(prompt.ids, prompt.series, [one.assumed for one in run[:-1]], 5)
-    theirs = torch.stack([*(one.logits for one in run), run[-1].wider()])
-    ours = torch.stack([one.logits for one in exact]).log_softmax(-1)[[*range(len(run)), -1]]
+    theirs = torch.from_numpy(np.stack([*(one.logits for one in run), run[-1].wider()]))
+    ours = torch.from_numpy(np.stack([one.logits for one in exact])).log_softmax(-1)[[*range(len(run)), -1]]
     assert theirs.isfinite().sum(-1).tolist() == [20] * 5 + [2000] and torch.equal(theirs.argmax(-1), ours.argmax(-1))
     return float((theirs - ours)[theirs.isfinite()].abs().max())
 

@@ -26,8 +26,8 @@ from transformers import AutoModelForCausalLM
 from chatts_mm import Assistant, EngineUnavailable, InputError, Series
 from chatts_mm.app import cli
 from chatts_mm.model import vllm_backend, vllm_process
+from chatts_mm.model.checkpoint import Checkpoint
 from chatts_mm.model.engine import Engine, Sampling
-from chatts_mm.model.loading import load_config
 from chatts_mm.model.opening import open_backend
 from chatts_mm.model.transcript import Turn
 from chatts_mm.model.vllm_export import our_parts, served_name
@@ -39,7 +39,7 @@ def tiny(checkpoint, tmp_path_factory):
         patch.setenv("CHATTS_MM_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv(vllm_backend.KEY_VARIABLE, raising=False)
         folder = checkpoint("qwen3")
-        parts = our_parts(folder, load_config(folder))
+        parts = our_parts(Checkpoint.named(folder))
         patch.setattr(vllm_backend, "our_parts", lambda *_: parts)  # reading the tokenizer is the slow part
         yield SimpleNamespace(folder=folder, local=open_backend(folder, "torch")[0], processor=parts[1], card=parts[2])
 
@@ -52,7 +52,7 @@ def greedy(backend, body):
             logits = backend.model.language_model(inputs_embeds=embeddings[None], logits_to_keep=1).logits[0, -1]
         scores, tokens = (part.tolist() for part in logits.log_softmax(-1).topk(body["logprobs"]))
         yield dict(zip(tokens, scores, strict=True))
-        embeddings = torch.cat([embeddings, backend.embedder(tokens[:1])])
+        embeddings = torch.cat([embeddings, backend.model.embed(torch.tensor(tokens[:1])).detach()])
 
 
 def refusing(status, message):
@@ -110,8 +110,8 @@ def test_a_constraint_that_no_top_token_meets_fetches_more(tiny, server, remote)
 
 def test_wider_scores_are_those_of_their_own_place_in_the_run(tiny, remote):
     first, second, _ = remote.predict([5, 6, 7], (), (), 3)
-    exact = next(tiny.local.predict([5, 6, 7, first.assumed], (), (), 1)).logits.log_softmax(-1)
-    known = (wider := second.wider()).isfinite()
+    exact = torch.tensor(next(tiny.local.predict([5, 6, 7, first.assumed], (), (), 1)).logits).log_softmax(-1)
+    known = (wider := torch.tensor(second.wider())).isfinite()
     assert known.sum() == 2000 and torch.allclose(wider[known], exact[known], atol=1e-4)
 
 
@@ -216,7 +216,7 @@ def test_export_writes_a_plain_model_and_its_command_and_overwrites_nothing(tiny
 
 def test_a_models_name_follows_its_weights_wherever_they_are(tiny, checkpoint, tmp_path):
     copy, other = shutil.copytree(tiny.folder, tmp_path / "copy", copy_function=shutil.copy), checkpoint("llama")
-    assert served_name(copy, load_config(copy)) == tiny.card.name != served_name(other, load_config(other))
+    assert served_name(Checkpoint.named(copy)) == tiny.card.name != served_name(Checkpoint.named(other))
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from chatts_mm.dice import Dice
 from chatts_mm.errors import InputError
-from chatts_mm.model.processing import ChatTSProcessor, Prompt
+from chatts_mm.model.processing import ChatTSProcessor
+from chatts_mm.model.prompting import Prompt
 from chatts_mm.train.loop import Batch, last_checkpoint
 from chatts_mm.train.mixture import SETS
 from chatts_mm.train.own_rows import OwnRows, tell

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from chatts_mm.data_gen.captioned import Captioned
 from chatts_mm.diffusion.config import DecoderConfig
-from chatts_mm.diffusion.decoder import Decoder
+from chatts_mm.diffusion.decoder import Decoder, load_decoder
 from chatts_mm.diffusion.denoiser import Denoiser
-from chatts_mm.model.loading import load_decoder
 from chatts_mm.train.diffusion import fit_decoder
 from chatts_mm.train.own_captions import OwnCaptions
 from chatts_mm.train.recipe import Recipe

@@ -13,7 +13,8 @@ from chatts_mm.data_gen.export import FORMAT_VERSION
 from chatts_mm.errors import InputError
 from chatts_mm.measure.grammar import parse_call
 from chatts_mm.model import constraints
-from chatts_mm.model.processing import ChatTSProcessor, Prompt
+from chatts_mm.model.processing import ChatTSProcessor
+from chatts_mm.model.prompting import Prompt
 from chatts_mm.model.transcript import CALL, HAND_OVER, PLACEHOLDER, Step, Turn, numbered_questions
 from chatts_mm.placeholders import named_by
 from chatts_mm.restating import LINE_TOKENS

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from chatts_mm.encoders.overview import Patches
-from chatts_mm.model.processing import Prompt
+from chatts_mm.model.prompting import Prompt
 from chatts_mm.train.loop import Batch
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 import torch
 from transformers import AutoTokenizer, set_seed
 
+from chatts_mm.diffusion.decoder import load_decoder
 from chatts_mm.encoders.patch_encoder import EncoderConfig
 from chatts_mm.errors import InputError
+from chatts_mm.model.checkpoint import checkpoint_folder
 from chatts_mm.model.config import ChatTSConfig
-from chatts_mm.model.loading import checkpoint_folder, load_decoder
 from chatts_mm.model.modeling import ChatTSForCausalLM, read_encoder
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.precision import has_fast_bf16

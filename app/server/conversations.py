@@ -13,7 +13,7 @@ from chatts_mm.app.server.parts import read_dated, read_parts
 from chatts_mm.app.server.schemas import ChatRequest, Reads, SeriesPart
 from chatts_mm.assistant import Assistant
 from chatts_mm.chat import Chat
-from chatts_mm.model.processing import check_placeholders
+from chatts_mm.model.prompting import check_placeholders
 from chatts_mm.model.transcript import PLACEHOLDER
 from chatts_mm.placeholders import named_by
 from chatts_mm.series import SeriesSet

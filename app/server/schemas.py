@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from chatts_mm.forecasting.forecaster import COUNT
+from chatts_mm.forecasting import COUNT
 from chatts_mm.forecasting.guidance import Guidance
 from chatts_mm.reading.limits import MAX_POINTS, MAX_SERIES
 

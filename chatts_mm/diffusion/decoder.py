@@ -18,6 +18,7 @@ from chatts_mm.diffusion.denoiser import Denoiser, Estimate
 from chatts_mm.diffusion.sampler import STEPS, Predict, schedule, solve
 from chatts_mm.encoders.text import SentenceEncoder
 from chatts_mm.errors import InputError
+from chatts_mm.model.checkpoint import BUNDLED, checkpoint_folder
 from chatts_mm.series import Floats
 
 CONFIG_FILE, WEIGHTS_FILE = "decoder_config.json", "decoder.safetensors"
@@ -101,3 +102,9 @@ class Decoder:
 
 def _array(values: Tensor) -> Floats:
     return values.cpu().numpy().astype(np.float64)
+
+
+def load_decoder(name: str | Path | None, encoder: SentenceEncoder | None = None) -> Decoder:
+    """The checkpoint's decoder, or the bundled one if it has none: any decoder works with any language model."""
+    folder = checkpoint_folder(name)
+    return Decoder.load(folder if (folder / CONFIG_FILE).exists() else BUNDLED, encoder)

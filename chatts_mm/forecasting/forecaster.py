@@ -9,12 +9,12 @@ import numpy as np
 
 from chatts_mm.dice import Dice
 from chatts_mm.diffusion.blending import BLEND_STEPS
-from chatts_mm.diffusion.decoder import Decoder
+from chatts_mm.diffusion.decoder import Decoder, load_decoder
 from chatts_mm.documents import Documents
 from chatts_mm.encoders.once import built_once
 from chatts_mm.encoders.text import SentenceEncoder
 from chatts_mm.errors import InputError
-from chatts_mm.forecasting import gpt4mts
+from chatts_mm.forecasting import COUNT, gpt4mts
 from chatts_mm.forecasting.agents import changes_of
 from chatts_mm.forecasting.anchoring import blended, obeying
 from chatts_mm.forecasting.briefing import Frame, Told
@@ -32,10 +32,8 @@ from chatts_mm.measure.counters import falls, is_counter
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.names.resolve import NameResolver
 from chatts_mm.measure.printing import counted
-from chatts_mm.model.loading import load_decoder
 from chatts_mm.series import Floats, Series
 
-COUNT = 64
 MAX_VALUES = 100_000_000
 
 

@@ -7,7 +7,7 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from chatts_mm.encoders.text import quiet
+from chatts_mm.encoders.hub import quiet
 from chatts_mm.errors import InputError
 
 FORMAT_VERSION = 1

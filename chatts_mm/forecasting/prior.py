@@ -10,8 +10,8 @@ from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 
 from chatts_mm.diffusion.scaling import Scaling
+from chatts_mm.encoders.hub import quiet
 from chatts_mm.encoders.once import built_once
-from chatts_mm.encoders.text import quiet
 from chatts_mm.errors import InputError
 from chatts_mm.series import Floats
 

@@ -6,15 +6,13 @@ from typing import Any, ClassVar
 from transformers import AutoConfig, PreTrainedConfig
 
 from chatts_mm.encoders.patch_encoder import EncoderConfig
-from chatts_mm.errors import InputError
-
-FORMAT_VERSION = 1
+from chatts_mm.model.checkpoint import FORMAT_VERSION, MODEL_TYPE, check_format
 
 
 class ChatTSConfig(PreTrainedConfig):
     """`backbone` names the language model that an adapter checkpoint stands on; a whole checkpoint has none."""
 
-    model_type = "chatts_mm"
+    model_type = MODEL_TYPE
     sub_configs: ClassVar[dict[str, Any]] = {"text_config": AutoConfig}
     has_no_defaults_at_init = True
 
@@ -26,8 +24,7 @@ class ChatTSConfig(PreTrainedConfig):
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,
     ) -> None:
-        if format_version > FORMAT_VERSION:
-            raise InputError(f"This checkpoint has format {format_version}. Upgrade chatts-mm to open it.")
+        check_format(format_version)
         self.text_config = AutoConfig.for_model(**text_config) if isinstance(text_config, dict) else text_config
         self.encoder = asdict(EncoderConfig(**(encoder or {})))
         self.backbone = backbone

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from chatts_mm.encoders.overview import Floats32
 from chatts_mm.errors import InputError
 from chatts_mm.model.backend import Backend, Prediction
-from chatts_mm.model.processing import ChatTSProcessor, Prompt
+from chatts_mm.model.prompting import Prompt, Prompter
 
 _DRAFT = 10
 _DOUBT = 3.0
@@ -25,33 +25,30 @@ class Cut(str):
 @dataclass
 class Sampling:
     temperature: float = 0.0
-    generator: torch.Generator = field(default_factory=torch.Generator)
+    generator: np.random.Generator = field(default_factory=np.random.default_rng)
 
     @classmethod
     def seeded(cls, temperature: float, seed: int | None) -> "Sampling":
         """With no seed, each one draws differently."""
         if temperature < 0:
             raise InputError("The temperature cannot be negative.")
-        sampling = cls(temperature)
-        sampling.generator.seed() if seed is None else sampling.generator.manual_seed(seed)
-        return sampling
+        return cls(temperature, np.random.default_rng(None if seed is None else seed % 2**64))
 
-    def ranked(self, logits: Tensor) -> Iterator[int]:
+    def ranked(self, logits: Floats32) -> Iterator[int]:
         """Tokens in the order to try them. With Gumbel noise, the first that fits is a sample of those that fit."""
-        if self.temperature > 0:
-            noise = torch.empty(len(logits)).exponential_(generator=self.generator).log()
-            logits = logits / self.temperature - noise
-        yield (best := int(logits.argmax()))  # it mostly fits, which saves the sort
-        scores, tokens = logits.topk(min(CANDIDATES, len(logits)))
-        yield from tokens[(scores > -torch.inf) & (tokens != best)].tolist()
+        scores = logits + self.temperature * self.generator.gumbel(size=len(logits)) if self.temperature else logits
+        yield (best := int(scores.argmax()))  # it mostly fits, which saves the sort
+        top = np.argpartition(-scores, min(CANDIDATES, len(scores)) - 1)[:CANDIDATES]
+        top = top[np.argsort(-scores[top], kind="stable")]
+        yield from top[(scores[top] > -np.inf) & (top != best)].tolist()
 
 
 class Engine:
     """Writes lines for any number of threads at once."""
 
-    def __init__(self, backend: Backend, processor: ChatTSProcessor) -> None:
+    def __init__(self, backend: Backend, processor: Prompter) -> None:
         self.backend, self.processor = backend, processor
-        self._special = set(processor.tokenizer.all_special_ids) - {processor.end_of_turn}
+        self._special = processor.special_tokens() - {processor.end_of_turn}
         self._followers: dict[tuple[int, ...], list[int]] = {}
         """What came after each run of three tokens. It only drafts: the model checks every token."""
 
@@ -88,9 +85,9 @@ class Engine:
             self._remember(ids, len(ids) - start + 3)
 
     def _choose(self, ranked: Iterator[int], written: list[int], fits: Callable[[str], bool]) -> tuple[int, str]:
-        decode, end = self.processor.tokenizer.decode, self.processor.end_of_turn
+        decode, end = self.processor.text_of, self.processor.end_of_turn
         for token in ranked:
-            text = f"{decode(written)}\n" if token == end else str(decode([*written, token]))
+            text = f"{decode(written)}\n" if token == end else decode([*written, token])
             # A character that spans several tokens is judged once it is whole.
             if token not in self._special and fits(text.rstrip("\ufffd")):
                 return token, text.rstrip("\ufffd")
@@ -105,9 +102,10 @@ class Engine:
 
 
 def _candidates(prediction: Prediction, doubts: list[int], sampling: Sampling) -> Iterator[int]:
-    def ranked(logits: Tensor) -> Iterator[int]:
+    def ranked(logits: Floats32) -> Iterator[int]:
         if doubts:
-            logits = logits.index_add(0, torch.tensor(doubts), torch.full((len(doubts),), -_DOUBT))
+            logits = logits.copy()
+            logits[doubts] -= _DOUBT
         return sampling.ranked(logits)
 
     yield from ranked(prediction.logits)

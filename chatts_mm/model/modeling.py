@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from huggingface_hub import snapshot_download
 from safetensors import safe_open
 from safetensors.torch import load_model, save_file
 from torch import Tensor, nn
@@ -17,9 +16,9 @@ from transformers.modeling_outputs import CausalLMOutputWithPast
 from chatts_mm.encoders.overview import Patches
 from chatts_mm.encoders.patch_encoder import EncoderConfig, PatchEncoder
 from chatts_mm.encoders.projector import Projector
+from chatts_mm.model.checkpoint import ENCODER_FILE, checkpoint_folder
 from chatts_mm.model.config import ChatTSConfig
 
-ENCODER_FILE = "encoder.safetensors"
 _SHORT = 31
 
 
@@ -73,8 +72,10 @@ class ChatTSForCausalLM(PreTrainedModel):
         return cls(ChatTSConfig(deepcopy(language_model.config), encoder, backbone), language_model)
 
     @classmethod
-    def from_pretrained(cls, name: str | Path, *, trainable: bool = False, **options: Any) -> Self:  # type: ignore[override]
-        """A whole checkpoint, or an adapter on its backbone. The adapter is merged in unless `trainable`."""
+    def from_pretrained(  # type: ignore[override]
+        cls, name: str | Path, *, trainable: bool = False, merge: bool = True, **options: Any
+    ) -> Self:
+        """A whole checkpoint, or an adapter on its backbone. A `trainable` adapter is never merged in."""
         config = ChatTSConfig.from_pretrained(name)
         if config.backbone is None:
             whole: Self = super().from_pretrained(name, **{"dtype": torch.float32, **options})
@@ -82,11 +83,11 @@ class ChatTSForCausalLM(PreTrainedModel):
             return whole
         from peft import PeftModel
 
-        folder = Path(name) if Path(name).is_dir() else Path(snapshot_download(str(name)))
+        folder = checkpoint_folder(name)
         model = cls.from_backbone(config.backbone, config.encoder, **options)
         load_model(model.tower, folder / ENCODER_FILE)
         adapted = PeftModel.from_pretrained(model.language_model, folder, is_trainable=trainable)
-        model.language_model = adapted if trainable else adapted.merge_and_unload()
+        model.language_model = adapted.merge_and_unload() if merge and not trainable else adapted
         model.train(trainable)
         return model
 

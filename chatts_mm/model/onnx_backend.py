@@ -4,14 +4,12 @@ import time
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from torch import Tensor
-
-from chatts_mm.encoders.overview import Patches
+from chatts_mm.encoders.overview import Floats32, Patches
 from chatts_mm.model.backend import Prediction
 from chatts_mm.model.batching import Batcher
-from chatts_mm.model.config import ChatTSConfig
-from chatts_mm.model.converting import GRAPH_FILE, read_parts
+from chatts_mm.model.embedder import Embedder
 from chatts_mm.model.onnx_runner import Chunk, Runner
 from chatts_mm.model.prompt_cache import PromptCache, Slot
 
@@ -30,7 +28,7 @@ class _Job:
     series: Sequence[Patches]
     draft: tuple[int, ...]
     slot: Slot | None = None
-    outcome: Tensor | Exception | None = None
+    outcome: Floats32 | Exception | None = None
 
     @property
     def done(self) -> bool:
@@ -47,12 +45,10 @@ class _Job:
 
 
 class OnnxBackend:
-    def __init__(self, folder: Path, config: ChatTSConfig) -> None:
-        """`folder` is a conversion."""
-        self.embedder, frequencies, factor = read_parts(folder, config)
-        self._run, self._name = Runner(folder / GRAPH_FILE, frequencies, factor), folder.name
-        text = config.text_config
-        self._sizes = text.num_hidden_layers, text.num_key_value_heads, 2 * len(frequencies)
+    def __init__(self, folder: Path, text: dict[str, Any]) -> None:
+        """`folder` is the conversion of a language model with the settings `text`."""
+        self.sight, self._run, self._name = Embedder(folder), Runner(folder), folder.name
+        self._sizes = text["num_hidden_layers"], text["num_key_value_heads"], self._run.head
         self._usual = PromptCache(self._sizes, _SLOTS, _KEPT, _POSITIONS)
         self._long = PromptCache(self._sizes, 1, 1, _POSITIONS)
         """Longer prompts take turns in one slot, which grows to the longest."""
@@ -113,7 +109,7 @@ class OnnxBackend:
             job.draft, start = job.draft[: max(0, _FULL // len(batch) - 1)], len(job.slot.held)
             ids = job.ids + job.draft
             end = len(ids) if job.unread <= _CHUNK else start + _CHUNK
-            embeddings = self.embedder(ids, job.series, start)[: end - start]
+            embeddings = self.sight(ids, job.series, start)[: end - start]
             chunks.append(Chunk(job.slot, embeddings, 1 + len(job.draft) if end == len(ids) else 1))
             reached.append(ids[:end])
         for job, chunk, held, logits in zip(batch, chunks, reached, self._run(cache, chunks), strict=True):

@@ -14,12 +14,14 @@ them as a padded batch, with a row for each slot of the key and value caches, wh
     past0...   (slots, key heads, positions, head)   each layer's keys, then its values; `present0...` are the same
 """
 
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import torch
 from onnx import NodeProto, TensorProto, helper, numpy_helper
+from peft.tuners.tuners_utils import BaseTunerLayer
 from scipy.linalg import hadamard
 from torch import Tensor, nn
 
@@ -27,7 +29,7 @@ _BLOCK = 64
 """Weights, and activations as they arrive, are rounded to 8 bits with one scale for so many."""
 _ROTATION = torch.from_numpy(hadamard(_BLOCK) / _BLOCK**0.5).float()
 """Turns each block of both first. That keeps their product, and spreads out an outlier that would set the scale."""
-_PAGE = 4096
+_PAGE = _ROWS = 4096
 _CONTRIB = "com.microsoft"
 _INPUTS = {
     **dict.fromkeys(("embeddings", "cos", "sin"), TensorProto.FLOAT),
@@ -38,9 +40,9 @@ _INPUTS = {
 def write_graph(language_model: Any, path: Path) -> None:
     """The weights go into a file beside it."""
     config, decoder = language_model.config, language_model.get_decoder()
-    with path.with_suffix(".weights").open("wb") as file, torch.inference_mode():
+    with path.with_suffix(".weights").open("wb") as file, torch.no_grad():
         graph, hidden = _Graph(file), "embeddings"
-        for i, layer in enumerate(decoder.layers):
+        for i, layer in enumerate(map(_merged, decoder.layers)):
             attended = graph.attention(graph.norm(hidden, layer.input_layernorm), layer.self_attn, config, 2 * i)
             hidden = graph.node("Add", hidden, attended)
             hidden = graph.node("Add", hidden, graph.mlp(graph.norm(hidden, layer.post_attention_layernorm), layer.mlp))
@@ -53,6 +55,22 @@ def write_graph(language_model: Any, path: Path) -> None:
     whole = helper.make_graph(graph.nodes, "decoder", ins, outs, graph.constants)
     versions = [helper.make_opsetid("", 21), helper.make_opsetid(_CONTRIB, 1)]
     path.write_bytes(helper.make_model(whole, opset_imports=versions, ir_version=10).SerializeToString())
+
+
+def _merged(layer: nn.Module) -> Any:
+    """A copy in float32, with any adapter added to its weights."""
+    copy = deepcopy(layer).float()
+    for module in copy.modules():
+        if isinstance(module, BaseTunerLayer):
+            module.merge()
+    return copy
+
+
+def _rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """(rows, columns) as (rows, blocks, block) levels and (rows, blocks) scales."""
+    blocks = nn.functional.pad(weight.float(), (0, -weight.shape[1] % _BLOCK)).view(len(weight), -1, _BLOCK) @ _ROTATION
+    scales = (torch.maximum(blocks.amax(-1), -blocks.amin(-1)) / 127).clamp(min=1e-30)
+    return blocks.div_(scales[..., None]).round_().add_(128).to(torch.uint8), scales
 
 
 class _Graph:
@@ -91,24 +109,23 @@ class _Graph:
 
     def linear(self, x: str, *layers: nn.Linear) -> str:
         """The layers' outputs side by side. `x` is rotated."""
-        weight = torch.cat([layer.weight for layer in layers])
-        rows, columns = weight.shape
-        blocks = nn.functional.pad(weight, (0, -columns % _BLOCK)).view(rows, -1, _BLOCK) @ _ROTATION
-        scales = (torch.maximum(blocks.amax(-1), -blocks.amin(-1)) / 127).clamp(min=1e-30)
-        levels = blocks.div_(scales[..., None]).round_().add_(128).to(torch.uint8)
+        pieces = [_rounded(rows) for layer in layers for rows in layer.weight.split(_ROWS)]
+        levels, scales = map(torch.cat, zip(*pieces, strict=True))
         sizes: dict[str, Any] = {
-            "K": blocks[0].numel(),
-            "N": rows,
+            "K": levels[0].numel(),
+            "N": len(levels),
             "bits": 8,
             "block_size": _BLOCK,
             "accuracy_level": 4,
         }
         y = self.node("MatMulNBits", x, self.weight(levels), self.weight(scales), domain=_CONTRIB, **sizes)
         biases: list[Tensor] = [layer.bias for layer in layers if layer.bias is not None]
-        return self.node("Add", y, self.weight(torch.cat(biases))) if biases else y
+        return self.node("Add", y, self.weight(torch.cat(biases).float())) if biases else y
 
     def norm(self, x: str, norm: Any) -> str:
-        return self.node("SimplifiedLayerNormalization", x, self.weight(norm.weight), epsilon=norm.variance_epsilon)
+        return self.node(
+            "SimplifiedLayerNormalization", x, self.weight(norm.weight.float()), epsilon=norm.variance_epsilon
+        )
 
     def mlp(self, x: str, mlp: Any) -> str:
         x = self.rotated(x, mlp.up_proj.in_features)

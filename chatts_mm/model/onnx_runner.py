@@ -1,42 +1,37 @@
 """One pass of the converted graph over the new tokens of some slots of a cache."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from chatts_mm.encoders.overview import Floats32
+from chatts_mm.encoders.sessions import open_session
 from chatts_mm.model.prompt_cache import PromptCache, Slot
+
+GRAPH_FILE, ROTARY_FILE = "decoder.onnx", "rotary.npz"
 
 
 class Chunk(NamedTuple):
     """`embeddings` (tokens, hidden) follow what the slot holds. Logits are `wanted` after the last so many."""
 
     slot: Slot
-    embeddings: Tensor
+    embeddings: Floats32
     wanted: int
 
 
 class Runner:
     """One thread at a time. A token's logits do not depend on what else is in its pass."""
 
-    def __init__(self, graph: Path, frequencies: Tensor, factor: float) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to Microsoft; read when it is imported
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        options.enable_mem_pattern = False  # it would keep a plan for every shape that it meets
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-        self._frequencies, self._factor = frequencies, factor
+    def __init__(self, folder: Path) -> None:
+        self._session = open_session(folder / GRAPH_FILE, optimise=False)  # it is written as it should run
+        with np.load(folder / ROTARY_FILE) as rotary:
+            self._frequencies, self._factor = rotary["frequencies"], float(rotary["factor"])
+        self.head = 2 * len(self._frequencies)
         self._rotation = {"cos": np.empty(0), "sin": np.empty(0)}
 
-    def __call__(self, cache: PromptCache, chunks: Sequence[Chunk]) -> list[Tensor]:
+    def __call__(self, cache: PromptCache, chunks: Sequence[Chunk]) -> list[Floats32]:
         """(wanted, vocabulary) for each chunk."""
         places = [chunk.slot.place for chunk in chunks]
         first, end = min(places), max(places) + 1
@@ -50,13 +45,13 @@ class Runner:
             binding.bind_input(f"past{i}", "cpu", 0, np.float32, shape, address + i * states.strides[0])
             binding.bind_output(f"present{i}", "cpu", 0, np.float32, shape, address + i * states.strides[0])
         self._session.run_with_iobinding(binding)
-        logits = torch.tensor(binding.get_outputs()[0].numpy())
-        return list(logits.split([chunk.wanted for chunk in chunks]))
+        logits = binding.get_outputs()[0].numpy().copy()
+        return np.split(logits, np.cumsum([chunk.wanted for chunk in chunks[:-1]], dtype=int))
 
     def _rotations(self, positions: int) -> dict[str, Any]:
         if len(self._rotation["cos"]) < positions:
-            angles = torch.outer(torch.arange(positions).float(), self._frequencies)
-            self._rotation = {name: (getattr(angles, name)() * self._factor).numpy() for name in self._rotation}
+            angles = np.outer(np.arange(positions, dtype=np.float32), self._frequencies)
+            self._rotation = {name: getattr(np, name)(angles) * self._factor for name in self._rotation}
         return self._rotation
 
 
@@ -75,5 +70,5 @@ def _packed(chunks: Sequence[Chunk], first: int, end: int) -> dict[str, Any]:
         wanted += range(start + tokens - rows, start + tokens)
     integers = {"packed": packed, "wanted": wanted, "longest": lasts.max() + 1}
     inputs = {name: np.array(value, np.int32) for name, value in integers.items()}
-    joined = torch.cat([chunk.embeddings for chunk in chunks]).numpy()
+    joined = np.concatenate([chunk.embeddings for chunk in chunks])
     return inputs | {"embeddings": joined, "padded": padded, "counts": counts, "lasts": lasts}

@@ -1,16 +1,16 @@
-"""The language model in plain transformers, in float32, on the CPU or a GPU. Threads take turns, a step at a time."""
+"""The language model in plain transformers, on the CPU or a GPU. Threads take turns, a step at a time."""
 
 from collections.abc import Generator, Sequence
 from copy import deepcopy
 from threading import Lock
 from typing import NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor
 from transformers import DynamicCache
 
-from chatts_mm.encoders.overview import Patches
-from chatts_mm.model.backend import Embedder, Prediction
+from chatts_mm.encoders.overview import Floats32, Patches
+from chatts_mm.model.backend import Prediction
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.prompt_cache import shared
 from chatts_mm.precision import has_fast_bf16
@@ -29,7 +29,7 @@ class _Cached(NamedTuple):
 
 class TorchBackend:
     def __init__(self, model: ChatTSForCausalLM) -> None:
-        self.model, self.embedder = model, Embedder.of(model)
+        self.model, self.sight = model, model.tower.encoder
         self._caches, self._lock = list[_Cached](), Lock()
         """The last used comes last."""
 
@@ -58,20 +58,22 @@ class TorchBackend:
     @torch.inference_mode()
     def fingerprint(self) -> str:
         layer = self.model.language_model.get_decoder().layers[-1]
-        return " ".join(f"{float(weight.double().sum()):.9g}" for weight in layer.parameters())
+        return " ".join(f"{float(weight.cpu().double().sum()):.9g}" for weight in layer.parameters())
 
     @torch.inference_mode()
-    def _logits(self, ids: Sequence[int], series: Sequence[Patches], draft: Sequence[int]) -> Tensor:
+    def _logits(self, ids: Sequence[int], series: Sequence[Patches], draft: Sequence[int]) -> Floats32:
         """(1 + drafted, vocabulary): what follows `ids`, and each token of the draft."""
         cache, kept = self._reused(ids)
-        embeddings = self.embedder([*ids, *draft], series, kept)[None]
+        tokens = torch.tensor([[*ids, *draft]], device=self.model.device)
+        start = 0 if min(ids[kept:]) < 0 else kept  # patches come with their whole prompt
+        embeddings = self.model.embed(tokens[:, start:], series if start == 0 else ())[:, kept - start :]
         output = self.model.language_model(
             inputs_embeds=embeddings, past_key_values=cache, logits_to_keep=1 + len(draft)
         )
         while len(self._caches) >= _CACHES or sum(len(one.held) for one in self._caches) > _CACHED_TOKENS:
             del self._caches[0]
         self._caches.append(_Cached(list(ids), [*ids, *draft], cache))
-        return torch.as_tensor(output.logits[0]).float().cpu()
+        return np.asarray(output.logits[0].float().cpu())
 
     def _reused(self, ids: Sequence[int]) -> tuple[DynamicCache, int]:
         """The cache with the longest prefix, cropped to it: taken if its conversation goes on, and otherwise copied."""

@@ -10,17 +10,16 @@ import weakref
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import httpx
+import numpy as np
 import torch
-from torch import Tensor
 
-from chatts_mm.encoders.overview import Patches
+from chatts_mm.encoders.overview import Floats32, Patches
 from chatts_mm.errors import EngineUnavailable, InputError
 from chatts_mm.model.backend import Prediction, spread
-from chatts_mm.model.config import ChatTSConfig
+from chatts_mm.model.checkpoint import Checkpoint
 from chatts_mm.model.engine import CANDIDATES
 from chatts_mm.model.vllm_export import exported, our_parts, required_options
 from chatts_mm.model.vllm_process import Supervisor, find_program
@@ -34,21 +33,19 @@ _GREEDY = {"temperature": 0, "repetition_penalty": 1, "return_token_ids": True, 
 
 
 class VllmBackend:
-    def __init__(
-        self, name: str | Path | None, config: ChatTSConfig, url: str | None, options: str | Sequence[str]
-    ) -> None:
+    def __init__(self, checkpoint: Checkpoint, url: str | None, options: str | Sequence[str]) -> None:
         """On the server at `url`, or else on one of its own, which is given the `options`."""
         self._url = None if url is None else _root(url)
         program, words = None if self._url else find_program(), _words(options)
         self.key = os.environ.get(KEY_VARIABLE, "").strip()
         if not self.key.isascii() or not self.key.isprintable():
             raise InputError(f"The key in {KEY_VARIABLE} must be printable ASCII.")
-        self.embedder, self.processor, self._card = our_parts(name, config)
+        self.sight, self.processor, self._card = our_parts(checkpoint)
         self._stops = [self.processor.end_of_turn, self.processor.encode("\n")[-1]]
         self.supervisor: Supervisor | None = None
         needed = required_options(self._card.name)
         if program:
-            self.supervisor = Supervisor(program, partial(exported, name, config), [*words, *needed])
+            self.supervisor = Supervisor(program, partial(exported, checkpoint), [*words, *needed])
             self.key = self.supervisor.key
         self._client = httpx.Client(
             headers={"Authorization": f"Bearer {self.key}"} if self.key else {},
@@ -82,7 +79,7 @@ class VllmBackend:
         """The server runs ahead greedily, to the end of the line. Closing the run cancels its request."""
         if len(ids) >= self._positions:
             raise InputError(f"The prompt is over vLLM's {self._positions:,} tokens. Raise its --max-model-len.")
-        return self._run(self.embedder(ids, series), min(room, self._positions - len(ids)), _TOP)
+        return self._run(self.sight(ids, series), min(room, self._positions - len(ids)), _TOP)
 
     def likeliest(self, prompts: Sequence[list[int]], tokens: Sequence[int]) -> list[int]:
         chosen, asked = list[int](), {"max_tokens": 1, "allowed_token_ids": list(tokens)}
@@ -105,7 +102,7 @@ class VllmBackend:
         if self._card.name not in (models := self._models()):
             raise InputError(f"The vLLM server runs another model: {', '.join(models) or 'none'}.")
         self._positions = models[self._card.name] or 2**31
-        score = float(self._widest(self.embedder(self._card.ids))[self._card.token])
+        score = float(self._widest(self.sight(self._card.ids))[self._card.token])
         if not abs(score - self._card.score) < _LEEWAY:
             raise InputError("The vLLM server has this model's name, but its scores are those of other weights.")
 
@@ -114,19 +111,19 @@ class VllmBackend:
         with self._response("/v1/models") as response:
             return {one["id"]: one.get("max_model_len") for one in json.loads(response.read())["data"]}
 
-    def _widest(self, embeddings: Tensor, written: Sequence[int] = ()) -> Tensor:
-        [only] = self._run(torch.cat([embeddings, self.embedder(written)]) if written else embeddings, 1, CANDIDATES)
+    def _widest(self, embeddings: Floats32, written: Sequence[int] = ()) -> Floats32:
+        [only] = self._run(np.concatenate([embeddings, self.sight(written)]) if written else embeddings, 1, CANDIDATES)
         return only.logits
 
-    def _run(self, embeddings: Tensor, room: int, top: int) -> Generator[Prediction, None, None]:
-        torch.save(embeddings, saved := io.BytesIO())
+    def _run(self, embeddings: Floats32, room: int, top: int) -> Generator[Prediction, None, None]:
+        torch.save(torch.from_numpy(embeddings), saved := io.BytesIO())
         asked = {"prompt_embeds": base64.b64encode(saved.getbuffer()).decode(), "max_tokens": room, "logprobs": top}
         asked |= {"stream": True, "stop": ["\n"], "stop_token_ids": self._stops}
         written = list[int]()
         with self._response("/v1/completions", asked) as response:
             for token, scores in _steps(response.iter_lines()):
                 wider = partial(self._widest, embeddings, tuple(written))
-                yield Prediction(spread(scores, len(self.embedder.words)), token, wider)
+                yield Prediction(spread(scores, len(self.sight.words)), token, wider)
                 written.append(token)
         if not written:
             raise EngineUnavailable("The vLLM server ended a request without a token.")

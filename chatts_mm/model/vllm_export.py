@@ -6,15 +6,11 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-import torch
-from transformers import AutoTokenizer
-
-from chatts_mm.model.backend import Embedder
-from chatts_mm.model.config import ChatTSConfig
-from chatts_mm.model.converting import content_key, kept, read_embedder, write_parts
+from chatts_mm.model.checkpoint import Checkpoint
+from chatts_mm.model.embedder import Embedder, read_prompter
 from chatts_mm.model.engine import CANDIDATES
-from chatts_mm.model.loading import load
-from chatts_mm.model.processing import ChatTSProcessor
+from chatts_mm.model.kept import content_key, kept
+from chatts_mm.model.prompting import Prompter
 from chatts_mm.model.transcript import Turn
 
 _CARD_FILE = "card.json"
@@ -30,9 +26,9 @@ class Card:
     score: float
 
 
-def served_name(name: str | Path | None, config: ChatTSConfig) -> str:
+def served_name(checkpoint: Checkpoint) -> str:
     """The same on every machine that has these weights."""
-    return f"chatts-mm-{content_key(name, config)}"
+    return f"chatts-mm-{content_key(checkpoint)}"
 
 
 def required_options(served: str) -> list[str]:
@@ -42,27 +38,33 @@ def required_options(served: str) -> list[str]:
 
 def export(name: str | Path | None, folder: Path) -> None:
     """The language model, with any adapter merged in, in float32."""
-    model, processor = load(name, cuda=False)
+    from chatts_mm.model.loading import load
+
+    model, processor = load(name, gpu=False)
     model.language_model.save_pretrained(folder)
     processor.tokenizer.save_pretrained(folder)
 
 
-def exported(name: str | Path | None, config: ChatTSConfig) -> AbstractContextManager[Path]:
-    return kept("vllm", name, config, "Exporting the model for vLLM", partial(export, name))
+def exported(checkpoint: Checkpoint) -> AbstractContextManager[Path]:
+    return kept("vllm", checkpoint, "Exporting the model for vLLM", partial(export, checkpoint.name))
 
 
-def our_parts(name: str | Path | None, config: ChatTSConfig) -> tuple[Embedder, ChatTSProcessor, Card]:
+def our_parts(checkpoint: Checkpoint) -> tuple[Embedder, Prompter, Card]:
     """They are kept apart from the export, which a server's client has no use for."""
-    with kept("embedder", name, config, "Extracting the embeddings", partial(_write_ours, name, config)) as folder:
-        processor = ChatTSProcessor(AutoTokenizer.from_pretrained(folder), config.encoder["patch_size"])
-        return read_embedder(folder, config), processor, Card(**json.loads((folder / _CARD_FILE).read_text()))
+    with kept("embedder", checkpoint, "Extracting the embeddings", partial(_write_ours, checkpoint)) as folder:
+        return Embedder(folder), read_prompter(folder), Card(**json.loads((folder / _CARD_FILE).read_text()))
 
 
-def _write_ours(name: str | Path | None, config: ChatTSConfig, folder: Path) -> None:
-    model, processor = load(name, cuda=False)
-    write_parts(model, processor, folder)
+def _write_ours(checkpoint: Checkpoint, folder: Path) -> None:
+    import torch
+
+    from chatts_mm.model.converting import write_embedder
+    from chatts_mm.model.loading import load
+
+    model, processor = load(checkpoint.name, gpu=False)
+    write_embedder(model, processor, folder)
     ids = processor.prompt((), [Turn("When did it peak?")], measuring=True).ids
     with torch.inference_mode():
         score, token = model(torch.tensor([ids])).logits[0, -1].log_softmax(-1).max(-1)
-    card = Card(served_name(name, config), ids, int(token), float(score))
+    card = Card(served_name(checkpoint), ids, int(token), float(score))
     (folder / _CARD_FILE).write_text(json.dumps(asdict(card)))

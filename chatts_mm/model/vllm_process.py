@@ -18,7 +18,7 @@ from threading import Event, Lock, Thread
 import httpx
 
 from chatts_mm.errors import EngineUnavailable, InputError
-from chatts_mm.model.converting import cache_folder, say
+from chatts_mm.model.kept import cache_folder, say
 
 PROGRAM_VARIABLE = "CHATTS_MM_VLLM"
 _START_SECONDS, _STOP_SECONDS = 1800, 5

@@ -6,9 +6,13 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
+
 from chatts_mm.endpoint import Endpoint
 from chatts_mm.errors import InputError
-from chatts_mm.model.transcript import PLACEHOLDER
+from chatts_mm.model.checkpoint import Checkpoint
+from chatts_mm.model.transcript import PLACEHOLDER, Turn
+from chatts_mm.series import Series
 
 if TYPE_CHECKING:
     from chatts_mm.assistant import Assistant
@@ -46,9 +50,9 @@ class Ours:
         processor = getattr(self.assistant, "processor", None)
         if processor is None:
             return Response(answer.text, note="Tokens are not counted for ChatTS's own checkpoints.")
-        prompt = processor(question, series, measuring=self.measure)["input_ids"]
+        prompt = processor.prompt([Series("", np.array(one, float)) for one in series], [Turn(question)], self.measure)
         written = processor.encode("\n".join((*answer.calls, answer.text)))
-        return Response(answer.text, prompt.shape[1], len(written), answer.calls)
+        return Response(answer.text, len(prompt.ids), len(written), answer.calls)
 
 
 class Backbone:
@@ -99,13 +103,9 @@ class Remote:
 
 
 def backbone_of(model: str | None) -> str:
-    from chatts_mm.model.config import ChatTSConfig
-    from chatts_mm.model.loading import checkpoint_folder
-
-    settings, _ = ChatTSConfig.get_config_dict(checkpoint_folder(model))
-    if not settings.get("backbone"):
+    if not (backbone := Checkpoint.named(model).backbone):
         raise InputError(f"{model} does not name its backbone. Name it with --baseline-model.")
-    return str(settings["backbone"])
+    return backbone
 
 
 def as_text(question: str, series: Values, stride: int = 1) -> str:

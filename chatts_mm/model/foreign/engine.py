@@ -92,7 +92,7 @@ class ForeignEngine:
                 raise InputError(
                     f"The model's output is not a number: its weights or the data overflow {logits.dtype}."
                 )
-            token = next(sampling.ranked(logits[0, -1].float().cpu()))
+            token = next(sampling.ranked(logits[0, -1].float().cpu().numpy()))
             if token in (self._close, self._end):
                 return
             yield token, stream.step(self._tokenizer, token) or ""

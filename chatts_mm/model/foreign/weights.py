@@ -1,34 +1,30 @@
 """Opening a ChatTS checkpoint as transformers' own Qwen with a patch MLP beside it. None of its code is run."""
 
-from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
-import torch
+from psutil import virtual_memory
 from pydantic import ValidationError
 from safetensors import SafetensorError
 from transformers import GenerationConfig, PreTrainedConfig, Qwen2ForCausalLM, Qwen2Tokenizer, Qwen3ForCausalLM
 
-from chatts_mm.encoders.text import quiet
+from chatts_mm.encoders.hub import quiet
 from chatts_mm.errors import InputError
 from chatts_mm.measure.printing import listed
+from chatts_mm.model.checkpoint import Checkpoint, checkpoint_path
 from chatts_mm.model.foreign.encoder import PatchMLP, Sizes
 from chatts_mm.model.foreign.engine import ForeignEngine
-from chatts_mm.model.loading import checkpoint_path
+from chatts_mm.precision import device, has_fast_bf16
 
 _BACKBONES: dict[str, Any] = {"Qwen2TSForCausalLM": Qwen2ForCausalLM, "Qwen3TSForCausalLM": Qwen3ForCausalLM}
 # Without a stated precision, transformers keeps that of the stored weights.
 _DROPPED = ("architectures", "model_type", "auto_map", "dtype", "torch_dtype", "ts")
 
 
-def load_foreign(name: str | Path | None) -> ForeignEngine | None:
-    """The checkpoint in a folder or on the hub, ready to answer. None unless it is one of ChatTS's."""
-    path = checkpoint_path(name)
-    try:
-        config, _ = PreTrainedConfig.get_config_dict(path)
-        backbone = _BACKBONES[config["architectures"][0]]
-    except (OSError, LookupError, TypeError, ValueError):
-        return None
+def load_foreign(checkpoint: Checkpoint) -> ForeignEngine:
+    """One of ChatTS's, ready to answer."""
+    path, config = checkpoint_path(checkpoint.name), checkpoint.settings
+    backbone = next(_BACKBONES[kind] for kind in config["architectures"] if kind in _BACKBONES)
     try:
         with quiet():
             return ForeignEngine(_model(path, backbone, config), Qwen2Tokenizer.from_pretrained(path))
@@ -61,12 +57,14 @@ def _model(path: str, backbone: Any, config: dict[str, Any]) -> Any:
             super().__init__(config)
             self.ts_encoder = PatchMLP(sizes)
 
+    # A CPU without bfloat16 emulates half precision, many times slower than it computes in float32.
+    on_gpu = device().type != "cpu"
     model, report = WithEncoder.from_pretrained(
         path,
         config=qwen,
         generation_config=GenerationConfig(),
-        dtype="auto",
-        device_map="auto" if torch.cuda.is_available() else None,
+        dtype="auto" if on_gpu or has_fast_bf16() or _float32_bytes(qwen) > virtual_memory().available else "float32",
+        device_map="auto" if on_gpu else None,
         weights_only=True,
         trust_remote_code=False,
         ignore_mismatched_sizes=True,  # so that they are reported, and refused below by name
@@ -74,6 +72,12 @@ def _model(path: str, backbone: Any, config: dict[str, Any]) -> Any:
     )
     _check_weights(report)
     return model
+
+
+def _float32_bytes(qwen: PreTrainedConfig) -> int:
+    """Rather more than the weights take."""
+    layer = 4 * qwen.hidden_size + 3 * qwen.intermediate_size
+    return int(4 * qwen.hidden_size * (qwen.num_hidden_layers * layer + 2 * qwen.vocab_size))
 
 
 def _check_weights(report: dict[str, Any]) -> None:
