@@ -38,6 +38,7 @@ class Suite(StrEnum):
     generator = "generator"
     throughput = "throughput"
     serving = "serving"
+    speed = "speed"
     generation = "generation"
     forecast = "forecast"
     anomaly = "anomaly"
@@ -82,7 +83,8 @@ def evaluate(
     measure: Measure = True,
     limit: Annotated[int | None, Option(min=1, help="Use this many items.")] = None,
     section: Annotated[
-        list[str] | None, Option(help="Of reasoning, generation, forecast, anomaly or serving: run only this section.")
+        list[str] | None,
+        Option(help="Of reasoning, generation, forecast, anomaly, serving or speed: run only this one."),
     ] = None,
     part: Annotated[Part, Option(help="The part of our own cases, and of TimeSeriesExam.")] = Part.test,
     steps: Annotated[int, Option(min=1, help="For generation: the training budget of each benchmark model.")] = 800,
@@ -202,9 +204,13 @@ def _report(run: Run, make: Callable[[], "Assistant"], shard: slice, judge: "Jud
             from chatts_mm.eval import serving
 
             return serving.evaluate(make(), run.model, run.engine, run.sections, run.limit)
+        case Suite.speed | Suite.generation if not find_spec("diffusers"):
+            raise InputError("This suite's baseline needs diffusers. Install chatts-mm[eval].")
+        case Suite.speed:
+            from chatts_mm.eval.speed import suite as speed
+
+            return speed.evaluate(run.model, run.engine, run.sections, run.limit)
         case Suite.generation:
-            if not find_spec("diffusers"):
-                raise InputError("This suite's baseline needs diffusers. Install chatts-mm[eval].")
             from chatts_mm.eval.generation import suite as generation
 
             return generation.evaluate(make, run.sections, data, run.part, run.steps, run.limit)

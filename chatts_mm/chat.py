@@ -1,9 +1,10 @@
 """A conversation: the loop between the model, which writes calls and sentences, and the runtime, which measures."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from copy import copy
 from functools import lru_cache, partial
 from itertools import chain
+from threading import Thread
 
 from chatts_mm.answer import Answer
 from chatts_mm.errors import InputError
@@ -15,13 +16,15 @@ from chatts_mm.measure.result import Result
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.measure.selection import Request
 from chatts_mm.model import constraints
+from chatts_mm.model.drafting import expected_call
 from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.model.prompting import Prompt, check_placeholders
 from chatts_mm.model.references import render, settled
+from chatts_mm.model.sentences import taught
 from chatts_mm.model.transcript import CALL, HAND_OVER, PLACEHOLDER, Step, Turn, numbered_questions
 from chatts_mm.placeholders import named_by
 from chatts_mm.restating import LINE_TOKENS, restated, whole_clauses
-from chatts_mm.series import SeriesSet
+from chatts_mm.series import Series, SeriesSet
 
 MAX_QUESTION_CHARACTERS = 12_000
 _PROMPT_TOKENS = 768
@@ -53,6 +56,9 @@ class Chat:
         self._engine, self._runtime_for, self._runtime = engine, runtime_for, runtime_for(data)
         self._unnamed, self._measure, self._sampling = unnamed, measure, sampling
         self._turns: list[Turn] = []
+        self._overview: tuple[SeriesSet | None, list[Series]] = None, []
+        self._call: Call | None = None
+        self._reading: Thread | None = None
         self._patches = lru_cache(_KEPT_OVERVIEWS)(lambda series, tokens: engine.processor.patches(series, tokens))
 
     def __copy__(self) -> "Chat":
@@ -101,6 +107,8 @@ class Chat:
         self.answers.append(answer)
         memory = self._runtime.memory
         memory.messages = (*memory.messages, message)[-_REMEMBERED_MESSAGES:]
+        if len(history) >= _REMEMBERED_TURNS:  # the next prompt loses a turn from its start, so none of it is cached
+            self._reading = self._engine.read_ahead(self._prompt(self._turns[-_REMEMBERED_TURNS:-1], turn))
 
     def request(self, route: str, message: str) -> Request:
         """The message as the model restates it, given that it asks for this route."""
@@ -109,7 +117,13 @@ class Chat:
         call = restated(self._engine, self._prompt([], Turn(question)), route, question, self._sampling)
         return self._runtime.request(call, question)
 
+    def settle(self) -> None:
+        """Wait for the engine to finish reading ahead, which it does between the later turns of a conversation."""
+        if self._reading:
+            self._reading.join()
+
     def _accept(self, message: str) -> None:
+        self.settle()
         if not message.strip():
             raise InputError("The question is empty.")
         if len(message) > MAX_QUESTION_CHARACTERS:
@@ -135,7 +149,7 @@ class Chat:
         turns = [*history[-_REMEMBERED_TURNS:], turn]
         while True:
             said = " ".join(one.question for one in turns)
-            series = self.data.series if PLACEHOLDER in said else self._runtime.names.shortlist(said)
+            series = self.data.series if PLACEHOLDER in said else self._shown(said, turn.question)
             prompt = self._engine.processor.prompt(series, turns, self._measure and not estimating, self._patches)
             if len(turns) == 1 and len(prompt.ids) > _MAX_PROMPT_TOKENS:
                 raise InputError(f"The prompt takes over {_MAX_PROMPT_TOKENS:,} tokens. Use fewer placeholders.")
@@ -143,11 +157,20 @@ class Chat:
                 return prompt
             del turns[0]
 
-    def _line(self, history: list[Turn], turn: Turn, fits: Callable[[str], bool]) -> Iterator[str]:
+    def _shown(self, said: str, question: str) -> list[Series]:
+        """They stay while they cover the question, so that the engine need not read the conversation again."""
+        names, (data, shown) = self._runtime.names, self._overview
+        if data is not self._runtime.data or not set(names.mentioned(question)) <= set(shown):
+            self._overview = self._runtime.data, names.shortlist(said)
+        return self._overview[1]
+
+    def _line(
+        self, history: list[Turn], turn: Turn, fits: Callable[[str], bool], expected: Sequence[int] = ()
+    ) -> Iterator[str]:
         doubted = [CALL + op for op in doubted_operations(turn.question, self.data)]
         prompt = self._prompt(history, turn)
         self.latest.prompt_tokens = self.latest.prompt_tokens or len(prompt.ids)
-        return self._engine.line(prompt, fits, self._sampling, LINE_TOKENS, doubted)
+        return self._engine.line(prompt, fits, self._sampling, LINE_TOKENS, doubted, expected)
 
     def _reply(self, history: list[Turn], turn: Turn, answer: Answer) -> Iterator[str]:
         said = [one.question for one in (*history[-_REMEMBERED_TURNS:], turn)]
@@ -156,7 +179,8 @@ class Chat:
         fits = partial(constraints.opening_fits, source=source, question=turn.question)
         if not self._measure:
             fits = partial(constraints.estimate_fits, length=max(map(len, self.data), default=0))
-        line = yield from _printed(self._line(history, turn, fits), _talk)
+        call = expected_call(turn.question, self._call, self._runtime.names.mentioned) if self._measure else ""
+        line = yield from _printed(self._line(history, turn, fits, self._engine.processor.encode(call)), _talk)
         if line.strip() == HAND_OVER:
             line = yield from self._estimated(history, turn)
         if not line.startswith(CALL):
@@ -206,7 +230,12 @@ class Chat:
         answer.report = result.report or answer.report
         yield f"{result.option}. " if result.option else ""
         fits = partial(constraints.sentence_fits, result=result, question=turn.question)
-        growing = _closed(self._line(history, turn, fits), result)
+        processor, usual = (
+            self._engine.processor,
+            taught(self._call.op if self._call else "any", result.verdict, turn.question),
+        )
+        expected = [*processor.encode(usual), processor.end_of_turn] if usual else []
+        growing = _closed(self._line(history, turn, fits, expected), result)
         line = yield from _printed(growing, lambda text: render(text, result))
         step.text = line.strip()
         yield "".join(f" {note}" for note in result.notes if note not in answer.text)
@@ -215,7 +244,7 @@ class Chat:
     def _result(self, history: list[Turn], turn: Turn, line: str) -> Result:
         """Run the call, and add its steps to the turn."""
         try:
-            call = parse_call(line)
+            self._call = call = parse_call(line)
         except InputError as error:  # a call cut off at the line's limit
             turn.steps.append(Step(line, "error"))
             return Result("error", {"reason": str(error)})

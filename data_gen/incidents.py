@@ -7,9 +7,10 @@ from chatts_mm.data_gen.files import File, draw_file
 from chatts_mm.data_gen.foreseeing import readings
 from chatts_mm.data_gen.orders import Order, orders
 from chatts_mm.data_gen.phrasings import phrasings, rows
-from chatts_mm.data_gen.threads import sentence, sentences_of
+from chatts_mm.data_gen.threads import sentence
 from chatts_mm.data_gen.wording import calls_of, fill, typed
 from chatts_mm.dice import Dice
+from chatts_mm.model.sentences import sentences_of
 from chatts_mm.model.transcript import Step, Turn
 
 _RULED = ("ruled", "unruled")

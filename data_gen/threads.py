@@ -1,12 +1,11 @@
 """A conversation about a file, turn by turn. Its verdicts come from running the product's own operations."""
 
 import copy
-import re
 from collections.abc import Sequence
 from functools import cache
 
 from chatts_mm.data_gen.files import File
-from chatts_mm.data_gen.phrasings import Phrasing, rows, table
+from chatts_mm.data_gen.phrasings import Phrasing, rows
 from chatts_mm.data_gen.wording import calls_of, fill, typed
 from chatts_mm.dice import Dice
 from chatts_mm.generation.catalogue import metric_named, metrics
@@ -14,19 +13,12 @@ from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.options import options_in
 from chatts_mm.measure.result import Result
 from chatts_mm.measure.runtime import Runtime
-from chatts_mm.model.constraints import asks_the_opposite
+from chatts_mm.model.sentences import sentences_of, taught
 from chatts_mm.model.transcript import Step, Turn
 
-_ASKS_YES_OR_NO = re.compile(
-    r"(^|[.?!,:] |\n)(will|is|are|do|does|did|was|were|has|have|any|anything)\b(?!.*\bor\b)", re.I
-)
 _SLOW = ("check", "identify", "choose")
 _BARE_NAME = len("value")
 _ANY_MEANING = ("more of whatever drives it", "less of whatever drives it")
-
-
-def sentences_of(op: str) -> dict[str, str]:
-    return dict(table("answers").get("correlate" if op == "similar" else op, {}))
 
 
 @cache
@@ -46,11 +38,9 @@ def with_meaning(text: str, series: str) -> str:
 
 
 def sentence(op: str, verdict: str, question: str, series: str = "") -> str:
-    text = with_meaning((sentences_of("any") | sentences_of(op))[verdict], series)
-    if text[0] not in "+-":
-        return text
-    asked = _ASKS_YES_OR_NO.search(question) and not asks_the_opposite(question)
-    return ({"+": "Yes. ", "-": "No. "}[text[0]] if asked else "") + text[1:]
+    if (text := taught(op, verdict, question)) is None:
+        raise KeyError(f"No sentence follows {verdict!r} after {op}.")
+    return with_meaning(text, series)
 
 
 class Thread:

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from chatts_mm import Detection, InputError, Series, SeriesSet, detect, read_series
 from chatts_mm.app.cli import app
 from chatts_mm.charts import extremes
-from chatts_mm.data_gen.threads import sentence, sentences_of
+from chatts_mm.data_gen.threads import sentence
 from chatts_mm.detection import joining, routes
 from chatts_mm.detection.quoting import with_documents
 from chatts_mm.documents import read_documents
@@ -21,6 +21,7 @@ from chatts_mm.measure.grammar import parse_call
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.model.constraints import sentence_fits
 from chatts_mm.model.references import render
+from chatts_mm.model.sentences import sentences_of
 
 NIGHT, NOON = "2025-03-09 02:00:00", "2025-03-05 12:00:00"
 

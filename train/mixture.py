@@ -8,6 +8,7 @@ from chatts_mm.data_gen.dialogue import Dialogue
 from chatts_mm.data_gen.tsevol.composing import tsevol
 from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import parse_call
+from chatts_mm.model.sentences import sentences_of
 
 _ANSWERED = 0.38
 """The share of questions that go on past their call. The sentence after a verdict is learned much sooner."""
@@ -30,7 +31,7 @@ def _balanced(dice: Dice, dialogue: Dialogue) -> Dialogue:
         if len(turn.steps) > 1 or step.call is None or step.verdict is None or step.call.startswith("meaning"):
             continue
         call = parse_call(step.call)
-        op, own = call.op, threads.sentences_of(call.op)
+        op, own = call.op, sentences_of(call.op)
         if call.get("time") and op != "cause" and dice.chance(0.15):
             step.verdict = "absent period"
         elif step.verdict in _COMMON_VERDICTS and dice.chance(0.65):

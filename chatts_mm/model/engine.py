@@ -1,21 +1,21 @@
 """Constrained decoding over any backend: it samples, doubts and drafts, and checks every token that it writes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from threading import Thread
 
 import numpy as np
 
 from chatts_mm.encoders.overview import Floats32
 from chatts_mm.errors import InputError
 from chatts_mm.model.backend import Backend, Prediction
+from chatts_mm.model.drafting import Drafter
 from chatts_mm.model.prompting import Prompt, Prompter
 
-_DRAFT = 10
 _DOUBT = 3.0
 CANDIDATES = 2000
 """The most tokens that are tried at one place."""
-_MAX_REMEMBERED = 20_000
 
 
 class Cut(str):
@@ -49,24 +49,29 @@ class Engine:
     def __init__(self, backend: Backend, processor: Prompter) -> None:
         self.backend, self.processor = backend, processor
         self._special = processor.special_tokens() - {processor.end_of_turn}
-        self._followers: dict[tuple[int, ...], list[int]] = {}
-        """What came after each run of three tokens. It only drafts: the model checks every token."""
+        self._drafter = Drafter()
 
     def line(
-        self, prompt: Prompt, fits: Callable[[str], bool], sampling: Sampling, limit: int, doubted: Sequence[str] = ()
+        self,
+        prompt: Prompt,
+        fits: Callable[[str], bool],
+        sampling: Sampling,
+        limit: int,
+        doubted: Sequence[str] = (),
+        expected: Sequence[int] = (),
     ) -> Iterator[str]:
         """Yield the text of one line as it grows. It ends in a newline unless the model ended its turn.
 
         `fits` judges the text so far, and the end of the turn as if it were a newline. The model must be surer of
-        a `doubted` opening than of any other.
+        a `doubted` opening than of any other. The `expected` tokens are only drafted, and may run past the line.
         """
         openings = [self.processor.encode(opening) for opening in doubted]
         ids, start = list(prompt.ids), len(prompt.ids)
-        self._remember(ids, start)
+        self._drafter.remember(ids, start)
         try:
             while True:
                 room = start + limit - len(ids)
-                draft = self._followers.get(tuple(ids[-3:]), [])[: room - 1]
+                draft = self._drafter.draft(ids, start, list(expected))[: room - 1]
                 with closing(self.backend.predict(tuple(ids), prompt.series, draft, room)) as run:
                     for prediction in run:
                         written = ids[start:]
@@ -82,7 +87,7 @@ class Engine:
                         if token != prediction.assumed:
                             break
         finally:
-            self._remember(ids, len(ids) - start + 3)
+            self._drafter.remember(ids, len(ids) - start + 3)
 
     def _choose(self, ranked: Iterator[int], written: list[int], fits: Callable[[str], bool]) -> tuple[int, str]:
         decode, end = self.processor.text_of, self.processor.end_of_turn
@@ -93,12 +98,15 @@ class Engine:
                 return token, text.rstrip("\ufffd")
         return end, ""
 
-    def _remember(self, ids: list[int], last: int) -> None:
-        if len(self._followers) > _MAX_REMEMBERED:
-            self._followers.clear()
-        for i in range(max(3, len(ids) - last), len(ids)):
-            if min(draft := ids[i : i + _DRAFT]) >= 0:
-                self._followers[tuple(ids[i - 3 : i])] = draft
+    def read_ahead(self, prompt: Prompt) -> Thread:
+        """Have the backend read the start of a coming prompt meanwhile. Any failure is left for that prompt to meet."""
+
+        def read() -> None:
+            with suppress(Exception), closing(self.backend.predict(prompt.ids, prompt.series, (), 1)) as run:
+                next(run)
+
+        (thread := Thread(target=read, daemon=False)).start()
+        return thread
 
 
 def _candidates(prediction: Prediction, doubts: list[int], sampling: Sampling) -> Iterator[int]:

@@ -18,7 +18,7 @@ _SHORT = 12
 """A job with more new tokens runs alone, since attention pads a batch to its longest."""
 _CHUNK = 256
 """The most tokens of a prompt that others wait behind."""
-_FULL = 12
+_FULL = 16
 """Drafts fill a step up to so many tokens. They save passes over the weights, which cost each of a batch little."""
 
 
@@ -58,6 +58,10 @@ class OnnxBackend:
         self, ids: Sequence[int], series: Sequence[Patches], draft: Sequence[int], room: int
     ) -> Generator[Prediction, None, None]:
         job = _Job(tuple(ids), series, tuple(draft))
+        for drafted, scores in (slot.scored for slot in self._usual.slots):
+            if 0 <= (left := len(drafted) - len(ids)) < len(scores) - 1 and drafted[: len(ids)] == job.ids:
+                yield Prediction(scores[-1 - left])  # an earlier draft ran on into this line
+                return
         self._batcher.finish(job)
         if isinstance(job.outcome, Exception):
             raise job.outcome
@@ -114,4 +118,4 @@ class OnnxBackend:
             reached.append(ids[:end])
         for job, chunk, held, logits in zip(batch, chunks, reached, self._run(cache, chunks), strict=True):
             job.outcome = logits if len(held) >= len(job.ids) else None
-            chunk.slot.held, chunk.slot.used = held, time.monotonic()
+            chunk.slot.held, chunk.slot.scored, chunk.slot.used = held, (held, logits), time.monotonic()

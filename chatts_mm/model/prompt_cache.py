@@ -5,6 +5,7 @@ import mmap
 import time
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,8 @@ class Slot:
     """The tokens whose keys and values it has."""
     asked: tuple[int, ...] = ()
     """The last prompt that it served, without its draft."""
+    scored: tuple[tuple[int, ...], Any] = ((), ())
+    """The tokens of its last pass, and the logits after each of the last few."""
     used: float = -math.inf
 
 
