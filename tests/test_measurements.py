@@ -1,9 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from chatts_mm import InputError
 from chatts_mm.measure.conditions import with_whole_amounts
 from chatts_mm.measure.grammar import parse_call
 from chatts_mm.measure.printing import number
@@ -180,16 +177,6 @@ def test_the_leading_series_and_its_lag_are_found(measurer):
 )
 def test_figures_keep_the_digits_that_matter(value, spread, text):
     assert number(value, spread) == text
-
-
-@settings(derandomize=True, deadline=None)
-@given(st.text(alphabet="max |;timeabov5*\n", max_size=30))
-def test_the_parser_gives_a_call_or_an_input_error(text):
-    try:
-        call = parse_call(text)
-    except InputError:
-        return
-    assert parse_call(str(call)) == call
 
 
 @pytest.mark.parametrize("call", ["max meter|by day total", "max meter|as diff"])

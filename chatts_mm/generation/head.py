@@ -154,7 +154,8 @@ def _imitated(request: Request, scenario: Scenario) -> list[Series]:
             return request.matching(words, strict=False)
     except Refusal:
         pass
-    return request.memory.made or [one for one in request.data if np.isfinite(one.values).any()] or list(request.data)
+    made = [one for making in request.memory.makings[-1:] for one in making if one in request.data.series]
+    return made or [one for one in request.data if np.isfinite(one.values).any()] or list(request.data)
 
 
 def _recent(sources: list[Series]) -> list[Series]:

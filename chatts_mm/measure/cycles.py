@@ -148,6 +148,23 @@ def find_cycle(values: Floats, events: list[Event]) -> Cycle | None:
     return Cycle(cycle.period, cycle.strength, cycle.explained * scale**2, cycle.weights * scale)
 
 
+def cycle_beside(values: Floats, main: float, period: float) -> Cycle | None:
+    """The cycle of about this period, if values with no gaps clearly have one beside their `main` one."""
+    if not 4 <= period <= len(values) / MIN_CYCLES or 0.4 < period / main < 2.5:
+        return None
+    # Means over whole turns of the faster cycle hold only the slower one.
+    size = max(1, round(min(main, period)))
+    turns = values[len(values) % size :].reshape(-1, size)
+    if period > main:
+        cycle, step = find_cycle(turns.mean(axis=1), []), size
+    else:
+        turns = turns[-_MAX_CYCLES_FITTED:]
+        slow = np.interp(np.arange(turns.size), (np.arange(len(turns)) + 0.5) * size, turns.mean(axis=1))
+        cycle, step = find_cycle(turns.ravel() - slow, []), 1
+    matches = cycle and cycle.strength > 0.6 and abs(cycle.period * step / period - 1) < 0.06
+    return replace(cycle, period=period) if cycle and matches else None
+
+
 def wave_of(values: Floats, period: float, events: list[Event]) -> Floats:
     """The cycle of this period in values with no gaps, fitted stretch by stretch so that it may drift."""
     if len(values) < max(12, 1.5 * period):

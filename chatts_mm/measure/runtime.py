@@ -89,9 +89,7 @@ class Runtime:
         check_series(len(series))
         notices = tuple(dict.fromkeys((*self.data.notices, *data.notices)))
         title = "; ".join(dict.fromkeys(filter(None, (self.data.title, data.title))))
-        memory, kept = self.memory, set(series.values())
-        memory.series = list(data) if len(data) == 1 and len(self.data) else []
-        memory.ours, memory.made = ([one for one in some if one in kept] for some in (memory.ours, memory.made))
+        self.memory.series = list(data) if len(data) == 1 and len(self.data) else []
         self.data = SeriesSet(tuple(series.values()), notices, title)
         self.names = NameResolver(self.data, self._embed)
 

@@ -37,11 +37,8 @@ class Memory:
     """The last two figures reported, each with what it is."""
     order: tuple[Call, str] | None = None
     """The last request to generate, and its words."""
-    made: list[Series] = field(default_factory=list)
-    """What was last generated or edited."""
-    ours: list[Series] = field(default_factory=list)
-    """Every series of the data that the conversation made."""
-    makings: int = 0
+    makings: tuple[list[Series], ...] = ()
+    """What each request to generate or edit made, the latest last. Some of it may have been replaced since."""
     forecast: Call | None = None
     """The last forecast, with what it took over from those before."""
     detection: "Report | None" = None

@@ -38,12 +38,18 @@ def _season(view: View) -> Result:
     if not season.period:
         return Result("none", {"summary": "no clear cycle"}, evidence=[subject.evidence("season", "none")])
     fields = {
-        "period": view.period(),
+        "period": view.period(season.period),
         "points": printing.number(round(season.period, 2)),
         "size": subject.figure(season.amplitude),
-        "summary": f"a cycle of {view.period()}",
+        "summary": f"a cycle of {view.period(season.period)}",
     }
-    return Result("periodic", fields, evidence=[replace(subject.evidence("season", season.period), unit="points")])
+    others = view.other_cycles() if view.request.call.op == "season" else []
+    notes = [
+        f"It also repeats every {view.period(one.period)}, with a swing of {subject.figure(one.amplitude)}."
+        for one in others
+    ]
+    evidence = [replace(subject.evidence("season", one.period), unit="points") for one in (season, *others)]
+    return Result("periodic", fields, evidence=evidence, notes=notes)
 
 
 def _noise(view: View) -> Result:

@@ -11,6 +11,7 @@ from chatts_mm.encoders.taxonomy import direction, lasting
 from chatts_mm.measure import printing
 from chatts_mm.measure.changepoints import change_points
 from chatts_mm.measure.clock import DAY
+from chatts_mm.measure.cycles import Cycle, cycle_beside
 from chatts_mm.measure.excerpts import LONG, excerpt, thinned
 from chatts_mm.measure.profile import levels_around
 from chatts_mm.measure.result import Fields
@@ -128,12 +129,23 @@ class View:
             return "steady"
         return "increasing" if rise > 0 else "decreasing"
 
-    def period(self) -> str:
-        points, subject = self.attributes.season.period, self.subject
-        if subject.clock.wall is None or len(subject.values) < 2:
+    def period(self, points: float) -> str:
+        subject = self.subject
+        if subject.clock.wall is None or len(subject.values) < 2 or subject.span <= 0:
             return printing.counted(round(points, 1), "point")
-        step = subject.span / self.places[-1]
-        natural = [period for period in _NATURAL_PERIODS if abs(points * step / period - 1) < 0.04]
-        seconds = natural[0] if natural else round(points) * step
+        natural = [period for period in _NATURAL_PERIODS if abs(points * self._step / period - 1) < 0.04]
+        seconds = natural[0] if natural else round(points) * self._step
         length = "1 year" if seconds == _NATURAL_PERIODS[-1] else subject.clock.length(float(f"{seconds:.4g}"))
-        return f"{length} ({printing.counted(round(seconds / step), 'point')})"
+        return f"{length} ({printing.counted(round(seconds / self._step), 'point')})"
+
+    @property
+    def _step(self) -> float:
+        return self.subject.span / int(self.places[-1])
+
+    def other_cycles(self) -> list[Cycle]:
+        """The daily, weekly and yearly cycles beside the main one."""
+        main = self.attributes.season
+        if self.subject.clock.wall is None or not main.period or self.subject.span <= 0:
+            return []
+        found = (cycle_beside(self.filled, main.period, seconds / self._step) for seconds in _NATURAL_PERIODS[-3:])
+        return [cycle for cycle in found if cycle and cycle.amplitude > 0.1 * main.amplitude]

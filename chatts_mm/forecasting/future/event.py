@@ -13,9 +13,8 @@ from chatts_mm.forecasting.future.names import RECENT, Outlook, instant
 from chatts_mm.forecasting.future.pieces import EVERY_DAY, Cutter, Piece
 from chatts_mm.forecasting.future.ranges import between, bound, end_of, spans_of, stretch
 from chatts_mm.forecasting.future.wording import LENGTH
-from chatts_mm.measure.periods.calendar import Named, once
 from chatts_mm.measure.periods.daily import CLOCK, DAY_PART, DAYS, Window, read_days, read_window
-from chatts_mm.measure.periods.spans import DAY, LENGTHS, MONTHS_IN, TICK, Span, floor, to_ticks, whole
+from chatts_mm.measure.periods.spans import DAY, LENGTHS, MONTHS_IN, TICK, Named, Span, floor, once, to_ticks, whole
 
 
 @dataclass(frozen=True)

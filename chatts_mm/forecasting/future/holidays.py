@@ -5,8 +5,7 @@ from datetime import datetime
 
 import pandas as pd
 
-from chatts_mm.measure.periods.calendar import Named
-from chatts_mm.measure.periods.spans import DAY, Span
+from chatts_mm.measure.periods.spans import DAY, Named, Span
 
 _FROM_EASTER = {
     r"mardi gras|shrove tue|pancake day": (-47, 1),

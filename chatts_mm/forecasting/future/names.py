@@ -9,9 +9,22 @@ import pandas as pd
 from chatts_mm.forecasting.future.grid import Grid
 from chatts_mm.forecasting.future.holidays import holiday
 from chatts_mm.forecasting.future.wording import COUNTED
-from chatts_mm.measure.periods.calendar import Named, calendar_name, once
+from chatts_mm.measure.periods.calendar import calendar_name
 from chatts_mm.measure.periods.rows import fraction, vague_part
-from chatts_mm.measure.periods.spans import DAY, HOUR, LENGTHS, TICK, UNIT, Span, Timeline, floor, shift, whole
+from chatts_mm.measure.periods.spans import (
+    DAY,
+    HOUR,
+    LENGTHS,
+    TICK,
+    UNIT,
+    Named,
+    Span,
+    Timeline,
+    floor,
+    once,
+    shift,
+    whole,
+)
 from chatts_mm.measure.periods.stretches import read_single
 from chatts_mm.measure.periods.words import MONTH, NUMBER, WEEKDAY, WEEKDAYS
 

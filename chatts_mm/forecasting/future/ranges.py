@@ -8,9 +8,8 @@ from functools import partial
 from chatts_mm.errors import InputError
 from chatts_mm.forecasting.future.names import RECENT, Outlook, instant
 from chatts_mm.forecasting.future.wording import LENGTH
-from chatts_mm.measure.periods.calendar import Named, once
 from chatts_mm.measure.periods.daily import CLOCK, DAY_PART
-from chatts_mm.measure.periods.spans import DAY, TICK, Span, shift, whole
+from chatts_mm.measure.periods.spans import DAY, TICK, Named, Span, once, shift, whole
 from chatts_mm.measure.periods.words import MONTH, WEEKDAY
 
 _OPEN_CLOCK = re.compile(rf"(?<!:\d\d )\b(?:after|before|until|to) {CLOCK}|\bfrom {CLOCK}(?![\d:.]| to {CLOCK})")

@@ -1,14 +1,13 @@
 """Things the calendar names, such as "March" or "Q3 2020", and the choice among their occurrences."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
 from chatts_mm.errors import InputError
 from chatts_mm.measure.periods.digits import full_year
-from chatts_mm.measure.periods.spans import DAY, EPOCH, Span, Timeline, floor, shift, whole
+from chatts_mm.measure.periods.spans import DAY, Named, Span, Timeline, floor, once, shift, whole
 from chatts_mm.measure.periods.words import MONTH, MONTHS, WEEKDAY, WEEKDAYS
 
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "winter": 0}
@@ -28,42 +27,6 @@ _HOLIDAYS = {
     r"boxing day": "dec 26",
 }
 _HOLIDAY = re.compile("|".join(f"({pattern})" for pattern in _HOLIDAYS))
-_SEARCHED = 9  # Cycles searched for an occurrence: 29 February can take eight years to come round.
-
-
-@dataclass(frozen=True)
-class Named:
-    """A span that comes once in each `cycle` (year, month, week or day), or only once if that is None.
-
-    `at` takes the start of a cycle and gives the span in it, or None if it has none.
-    """
-
-    cycle: str | None
-    at: Callable[[datetime], Span | None]
-
-    def map(self, change: Callable[[Span], Span | None]) -> "Named":
-        return Named(self.cycle, lambda start: change(span) if (span := self.at(start)) else None)
-
-    def occurrences(self, begin: datetime, until: datetime) -> Iterator[Span]:
-        """The spans in the cycles from one moment to another, in that order, and in one more cycle on each side."""
-        if self.cycle is None:
-            yield from filter(None, [self.at(EPOCH)])
-            return
-        way = 1 if begin < until else -1
-        start, stop = (shift(floor(edge, self.cycle), by, self.cycle) for edge, by in ((begin, -way), (until, 2 * way)))
-        while start != stop:
-            yield from filter(None, [self.at(start)])
-            start = shift(start, way, self.cycle)
-
-    def next_to(self, other: Span, way: int) -> Span | None:
-        """The first occurrence that can end a range begun by `other`, or, going back (-1), begin one that it ends."""
-        spans = self.occurrences(other.start, shift(other.start, way * _SEARCHED, self.cycle or "day"))
-        fits = (span for span in spans if (span.stop > other.start if way > 0 else span.start < other.stop))
-        return next(spans if self.cycle is None else fits, None)
-
-
-def once(span: Span) -> Named:
-    return Named(None, lambda _: span)
 
 
 def choose(named: Named, timeline: Timeline) -> Span:

@@ -1,19 +1,16 @@
 """Stretches of wall-clock time: calendar arithmetic, labels, and where they fall in a series."""
 
 from calendar import monthrange
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from chatts_mm.series import Mask
-
-if TYPE_CHECKING:
-    from chatts_mm.measure.periods.calendar import Named
 
 TICK = timedelta(microseconds=1)
 HOUR = timedelta(hours=1)
@@ -29,6 +26,7 @@ LENGTHS = {
     "week": 7 * DAY,
 }
 UNIT = f"(?:{'|'.join([*LENGTHS, *MONTHS_IN])})"
+_SEARCHED = 9  # Cycles searched for an occurrence: 29 February can take eight years to come round.
 
 
 def shift(moment: datetime, count: float, unit: str) -> datetime:
@@ -115,6 +113,41 @@ def whole(moment: datetime, unit: str, offset: int = 0) -> Span:
     return Span(start, shift(start, 1, unit))
 
 
+@dataclass(frozen=True)
+class Named:
+    """A span that comes once in each `cycle` (year, month, week or day), or only once if that is None.
+
+    `at` takes the start of a cycle and gives the span in it, or None if it has none.
+    """
+
+    cycle: str | None
+    at: Callable[[datetime], Span | None]
+
+    def map(self, change: Callable[[Span], Span | None]) -> "Named":
+        return Named(self.cycle, lambda start: change(span) if (span := self.at(start)) else None)
+
+    def occurrences(self, begin: datetime, until: datetime) -> Iterator[Span]:
+        """The spans in the cycles from one moment to another, in that order, and in one more cycle on each side."""
+        if self.cycle is None:
+            yield from filter(None, [self.at(EPOCH)])
+            return
+        way = 1 if begin < until else -1
+        start, stop = (shift(floor(edge, self.cycle), by, self.cycle) for edge, by in ((begin, -way), (until, 2 * way)))
+        while start != stop:
+            yield from filter(None, [self.at(start)])
+            start = shift(start, way, self.cycle)
+
+    def next_to(self, other: Span, way: int) -> Span | None:
+        """The first occurrence that can end a range begun by `other`, or, going back (-1), begin one that it ends."""
+        spans = self.occurrences(other.start, shift(other.start, way * _SEARCHED, self.cycle or "day"))
+        fits = (span for span in spans if (span.stop > other.start if way > 0 else span.start < other.stop))
+        return next(spans if self.cycle is None else fits, None)
+
+
+def once(span: Span) -> Named:
+    return Named(None, lambda _: span)
+
+
 class Timeline:
     """The times of a series that has some, and what the previous answer was about."""
 
@@ -126,7 +159,7 @@ class Timeline:
         self.first, self.last = self.at(0), self.at(-1)
         self.moment, self.previous = moment, previous
 
-    def own_name(self, text: str) -> "Named | None":
+    def own_name(self, text: str) -> Named | None:
         """What the text means on this timeline in particular. The grammar asks this first, at every depth."""
         return None
 

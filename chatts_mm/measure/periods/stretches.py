@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from chatts_mm.errors import InputError
-from chatts_mm.measure.periods.calendar import Named, calendar_name, choose, once
+from chatts_mm.measure.periods.calendar import calendar_name, choose
 from chatts_mm.measure.periods.daily import CLOCK, DAY_PART, OPEN_CLOCK, WINDOW, read_window
 from chatts_mm.measure.periods.relative import (
     anchor_for,
@@ -17,7 +17,20 @@ from chatts_mm.measure.periods.relative import (
     weekend_of,
 )
 from chatts_mm.measure.periods.rows import fraction
-from chatts_mm.measure.periods.spans import DAY, HOUR, MONTHS_IN, TICK, UNIT, Span, Timeline, floor, shift, whole
+from chatts_mm.measure.periods.spans import (
+    DAY,
+    HOUR,
+    MONTHS_IN,
+    TICK,
+    UNIT,
+    Named,
+    Span,
+    Timeline,
+    floor,
+    once,
+    shift,
+    whole,
+)
 from chatts_mm.measure.periods.words import MONTH, NUMBER, WEEKDAY, WEEKDAYS, rewrite, rules
 
 _CYCLES = [None, "year", "month", "week", "day"]
