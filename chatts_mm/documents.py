@@ -12,8 +12,9 @@ from chatts_mm.errors import InputError
 from chatts_mm.reading.document_times import find_dating
 from chatts_mm.reading.documents import document_columns, find_texts
 from chatts_mm.reading.limits import MAX_FILE_MB
-from chatts_mm.reading.table import Reading, counted, listed
+from chatts_mm.reading.table import Reading
 from chatts_mm.series import Series
+from chatts_mm.wording import counted, quoted
 
 BEST = 5
 
@@ -109,7 +110,7 @@ def read_documents(
     texts = find_texts([column for column in columns if column not in dating.used], reading)
     written, dated = np.array([bool(text) for text in texts]), np.asarray(dating.when.notna())
     if len(undated := np.flatnonzero(written & ~dated)):
-        example = listed([texts[undated[0]]])
+        example = quoted([texts[undated[0]]])
         reading.note(f"Left out {counted(len(undated), 'document')} with no readable date, such as {example}.")
     if not written.any():
         reading.note("There are no documents: every text is blank.")

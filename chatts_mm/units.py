@@ -49,6 +49,8 @@ _EXACT |= {f"{prefix}b": f"{prefix.replace('K', 'k')}bit" for prefix in "KMGT"}
 _EXACT |= {f"{prefix}Bps": f"{prefix.replace('K', 'k')}B/second" for prefix in "kKMGT"}
 _BUILDING = Lock()
 _PLAIN = re.compile(r"(?:[^\W\d_]|[°%‰℃℉])(?:[^\W\d]|[ °%]){0,30}(?:(?:\^|\*\*)?-?[1-4])?")
+_LABEL = re.compile(r"(?i)(?!(?:[kcdm]?m|ft|in|mi|yd)[23]$)[a-z]+\d")
+"""Such as L2 or A1, which are not a litre squared and an ampere."""
 
 
 def convert(values: ArrayLike, source: str, target: str) -> Floats:
@@ -103,8 +105,10 @@ def _parse(spelling: str) -> "pint.Unit | None":
     text = re.sub(r"(?i)^deg(?:rees?|\.)?[ _]+(?=[cfk])", "", spelling.strip())
     text = re.sub(r"(?i)^per cent$", "%", text).replace(" per ", "/").replace("²", "2").replace("³", "3")
     parts = [part.strip() for part in text.split("/")]
-    if len(parts) > 3 or not all(_PLAIN.fullmatch(part) for part in parts):
+    if len(parts) > 3 or not all(_PLAIN.fullmatch(part) for part in parts) or _LABEL.fullmatch(text):
         return None
+    if len(parts) > 1 and parts[0] == "kb":  # Alone it is loosely a kilobyte, but a rate is in bits.
+        parts[0] = "Kb"
     for candidate in (parts, [part.lower() if len(part) > 3 else part for part in parts]):
         try:
             return _registry().parse_units("/".join(f"({_pint_spelling(part)})" for part in candidate))

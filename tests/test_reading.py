@@ -96,7 +96,7 @@ def test_reads_the_fullest_sheet_unless_told_which(tmp_path):
         pd.DataFrame({"other": [5, 3]}).to_excel(writer, sheet_name="More", index=False)
     assert_has_cpu(read_series(path))
     assert read_series(path, sheet="more").names == read_series(path, sheet=3).names == ["other"]
-    with pytest.raises(InputError, match='Choose from "Notes", "Load", "More"'):
+    with pytest.raises(InputError, match='Choose from "Notes", "Load" and "More"'):
         read_series(path, sheet="Missing")
 
 

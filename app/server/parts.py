@@ -12,6 +12,7 @@ import pandas as pd
 
 from chatts_mm.app.inputs import joined
 from chatts_mm.app.server.schemas import Document, File, FilePart, Reads, SeriesPart
+from chatts_mm.app.server.settings import MAX_BODY_MB
 from chatts_mm.documents import Documents, read_documents
 from chatts_mm.errors import InputError
 from chatts_mm.reading.limits import check_series
@@ -21,6 +22,8 @@ from chatts_mm.reading.table import Reading
 from chatts_mm.series import SeriesSet
 
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,", re.IGNORECASE)
+_UNPACKED_MB = 4 * MAX_BODY_MB
+"""What the compressed files of one request may unpack to, in equal shares."""
 
 
 def read_parts(parts: Sequence[SeriesPart | FilePart], options: Reads) -> SeriesSet:
@@ -32,7 +35,7 @@ def read_parts(parts: Sequence[SeriesPart | FilePart], options: Reads) -> Series
     for file in files:
         with _reading("The file"):
             settings = {name: getattr(options, name) for name in Reads.model_fields}
-            found.append(read_series(_bytes(file), name=file.filename, **settings))
+            found.append(read_series(_bytes(file), name=file.filename, max_mb=_UNPACKED_MB / len(files), **settings))
         check_series(sum(map(len, found)))
     data = found[0] if len(found) == 1 else joined(dict(zip(distinct_names(labels, Reading()), found, strict=True)))
     if len(set(data.names)) < len(data):
@@ -45,7 +48,7 @@ def read_dated(given: list[Document] | FilePart | None, options: Reads) -> Docum
         return None
     source = _bytes(given.file) if isinstance(given, FilePart) else [(one.date, one.text) for one in given]
     with _reading("The documents"):
-        return read_documents(source, date_order=options.date_order, encoding=options.encoding)
+        return read_documents(source, date_order=options.date_order, encoding=options.encoding, max_mb=_UNPACKED_MB)
 
 
 def _bytes(file: File) -> bytes:

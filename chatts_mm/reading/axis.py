@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from chatts_mm.reading import headers
 from chatts_mm.reading.dates import holds_dates, looks_like_clock, read_dates, share
 from chatts_mm.reading.numeric_times import from_parts, loose_values, numeric_clock, part_columns
-from chatts_mm.reading.table import Column, Reading, listed, text_cells
+from chatts_mm.reading.table import Column, Reading, text_cells
 from chatts_mm.reading.zones import Clock, Stamps, from_index, stamps_after
 from chatts_mm.series import Floats
+from chatts_mm.wording import quoted
 
 _PLAIN_TIME = headers.vocabulary("date time datetime timestamp")
 _NOT_CLOCK = headers.DURATION | headers.vocabulary("sunrise sunset max min peak gust")
@@ -28,7 +28,7 @@ class TimeAxis:
 
 
 def find_times(columns: list[Column], reading: Reading) -> TimeAxis | None:
-    written = [column for column in columns if pa.types.is_temporal(column.cells.type) or holds_dates(column)]
+    written = [column for column in columns if holds_dates(column)]
     numeric = {
         column: found
         for position, column in enumerate(columns)
@@ -40,28 +40,28 @@ def find_times(columns: list[Column], reading: Reading) -> TimeAxis | None:
     if not whole and "year" in parts and len(columns) > len(chain := _chain(parts)):
         used = [parts[part][0] for part in chain]
         clock = Clock(from_parts({part: parts[part][1] for part in chain}))
-        reading.note(f"Times are read from {listed((column.name for column in used), 6)}.")
+        reading.note(f"Times are read from {quoted((column.name for column in used), 6)}.")
         return _with_time_of_day(TimeAxis(clock, used[0], used), columns, {}, reading)
     if not (candidates := whole or list(numeric)):
         return None
     source = _best(candidates, written)
     if source in numeric:
         clock, how = numeric[source]
-        reading.note(f"{_called(source)} is read as {how}.")
+        reading.note(f"{called(source)} is read as {how}.")
     else:
         clock = (
             read_dates(source, reading) if source.is_text else from_index(pd.DatetimeIndex(source.cells.to_pandas()))
         )
     others = [column for column in candidates if column is not source and (column.name or column in written)]
     if others:
-        reading.note(f"Times come from {_called(source)}, not {listed(column.name for column in others)}.")
+        reading.note(f"Times come from {called(source)}, not {quoted(column.name for column in others)}.")
     echoes = [column for part, (column, values) in parts.items() if _repeats(clock, part, values)]
     if echoes:
-        reading.note(f"Columns that repeat part of the time are left out: {listed(column.name for column in echoes)}.")
+        reading.note(f"Columns that repeat part of the time are left out: {quoted(column.name for column in echoes)}.")
     return _with_time_of_day(TimeAxis(clock, source, [source, *others, *echoes]), columns, parts, reading)
 
 
-def _called(column: Column) -> str:
+def called(column: Column) -> str:
     return f'"{column.name}"' if column.name else "An unnamed column"
 
 
@@ -114,7 +114,7 @@ def _with_time_of_day(
         clock = Clock(stamps_after(wall, parts["hour"][1] * 3600 + (parts["minute"][1] * 60 if len(used) > 1 else 0)))
     else:
         return axis
-    reading.note(f"The time of day is read from {listed(column.name for column in used)}.")
+    reading.note(f"The time of day is read from {quoted(column.name for column in used)}.")
     return TimeAxis(clock, axis.source, axis.used + used)
 
 
@@ -127,7 +127,13 @@ def find_counter(columns: list[Column], timed: bool) -> tuple[Column, Floats] | 
         values = loose_values(column) if numbering or elapsed else None
         if values is None or len(values) < 2 or np.isnan(values).any():
             continue
-        if _runs_on(values) if elapsed else _counts_rows(values, named=bool(column.name)):
+        # pandas writes its index under a blank header, with gaps where rows were filtered out.
+        written_index = len(columns) > 1 and not column.name and all(other.name for other in columns[1:])
+        if (
+            (elapsed and _runs_on(values))
+            or (numbering and _counts_rows(values, named=bool(column.name)))
+            or (written_index and not (values % 1).any() and (timed or (np.diff(values) > 0).all()))
+        ):
             return column, values
     return None
 

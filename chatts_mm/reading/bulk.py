@@ -19,8 +19,9 @@ from chatts_mm.reading.dates import read_iso
 from chatts_mm.reading.delimited import split, text_grid
 from chatts_mm.reading.keys import may_split
 from chatts_mm.reading.layout import find_table, is_comment, is_run
+from chatts_mm.reading.naming import check_width
 from chatts_mm.reading.numbers import DECIMAL_COMMA, looks_missing, usual_mark
-from chatts_mm.reading.table import Cells, Column, Ints, Reading, is_blank, matches, tidy
+from chatts_mm.reading.table import Cells, Column, Ints, Reading, is_blank, matches, whole_columns
 from chatts_mm.reading.text import decoded
 
 LARGE_BYTES = 2**20
@@ -71,7 +72,7 @@ def _excerpt(raw: bytes) -> _Excerpt | None:
         size *= 2
     tail = raw[-size:].rstrip(b"\r\n")
     lines = tail.splitlines(keepends=True)[1:][-_TAIL_LINES:]
-    if len(head) < _HEAD_LINES or len(lines) < _TAIL_LINES or b"\0" in tail:
+    if len(head) < _HEAD_LINES or len(lines) < _TAIL_LINES:
         return None
     return _Excerpt(head + lines, len(head), len(raw) - size + len(tail))
 
@@ -82,6 +83,8 @@ def _check_length(raw: bytes, excerpt: _Excerpt, rows: Ints, columns: list[Colum
     lines = excerpt.lines[rows[0] : rows[-1] + 1]
     if (end - start) / min(len(lines[row - rows[0]]) for row in rows) > limits.MAX_POINTS and not may_split(columns):
         count = raw.count(lines[0][-1:], start, end - 1) + 1
+        if limits.MAX_POINTS < count < 1.1 * limits.MAX_POINTS:
+            count -= sum(raw.count(opening, start, end) for opening in (b"\n#", b"\n\n", b"\n\r\n"))
         limits.check_points(count if is_run(rows) else int(0.9 * count * len(rows) / len(lines)))
 
 
@@ -91,12 +94,13 @@ def _body(body: Any, width: int, columns: dict[int, Column], reading: Reading) -
     mark = proven or ("." if reading.separator == "," else None)
     words = {position: _other_words(column, mark) for position, column in columns.items()}
     numeric = [position for position, found in words.items() if all(map(looks_missing, found))]
+    if not numeric:
+        return None
+    check_width(len(numeric), (columns[position].name for position in numeric[:50]), reading, spare=20)
     missing = {word for position in numeric for word in words[position] if not re.search("(?i)inf|∞", word)}
     types = dict.fromkeys(range(width), pa.null())
     types |= {position: _text_type(column) for position, column in columns.items() if position not in numeric}
     types |= dict.fromkeys(numeric, pa.float64() if mark else pa.int64())
-    if not numeric:
-        return None
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
@@ -118,9 +122,9 @@ def _body(body: Any, width: int, columns: dict[int, Column], reading: Reading) -
     reading.decimal = proven
     if mark == "," and any(matches(columns[position].cells, ",").any() for position in numeric):
         reading.note(DECIMAL_COMMA)
-    chunks, table = dict(enumerate(table.columns)), None
-    cells = {position: chunks.pop(position).combine_chunks() for position in columns}
-    return {position: tidy(one) if pa.types.is_string(one.type) else one for position, one in cells.items()}
+    chunks, table = table.columns, None
+    cells = whole_columns(chunks)
+    return {position: cells[position] for position in columns}
 
 
 def _other_words(column: Column, mark: str | None) -> list[str]:

@@ -5,12 +5,12 @@ import re
 import numpy as np
 
 from chatts_mm.reading import headers
-from chatts_mm.reading.numbers import Numbers
-from chatts_mm.reading.table import Reading, Rows, counted
+from chatts_mm.reading.numbers import SCALES, Numbers
+from chatts_mm.reading.table import Reading, Rows
 from chatts_mm.series import Floats
 from chatts_mm.units import convert, convertible
+from chatts_mm.wording import counted
 
-_SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "B": 1e9, "Bil": 1e9, "bn": 1e9, "T": 1e12, "Tri": 1e12}
 _FLAG = re.compile(r"(?!(?:[nup]?s|sec)$)[bcdefnprsuzEPR*†]{1,3}")
 
 
@@ -24,7 +24,7 @@ def in_one_unit(numbers: Numbers, rows: Rows, name: str, reading: Reading) -> tu
     marks = {int(code): numbers.marks[code] for code in np.flatnonzero(counts)}
     if _are_magnitudes(list(marks.values())):
         reading.note(f'In "{name}", K, M and B are read as thousand, million and billion.')
-        values = values * np.array([_SCALES.get(suffix, 1) for _, suffix in numbers.marks])[codes]
+        values = values * np.array([SCALES.get(suffix, 1) for _, suffix in numbers.marks])[codes]
         marks = {code: (currency, "") for code, (currency, _) in marks.items()}
     units = {code: currency + suffix for code, (currency, suffix) in marks.items() if currency + suffix}
     rare = sum(counts[code] for code in units) < counts.sum() / 2
@@ -45,7 +45,7 @@ def in_one_unit(numbers: Numbers, rows: Rows, name: str, reading: Reading) -> tu
 def _are_magnitudes(marks: list[tuple[str, str]]) -> bool:
     """K and B alone are kelvin and bytes; with a currency, with bare numbers or with each other they are scales."""
     suffixes = {suffix for _, suffix in marks}
-    if suffixes <= {""} or not suffixes <= {"", *_SCALES}:
+    if suffixes <= {""} or not suffixes <= {"", *SCALES}:
         return False
     return any(currency for currency, _ in marks) or not (suffixes == {"K"} or suffixes <= {"B", "T", ""})
 

@@ -22,8 +22,16 @@ _STAMP = (
     "(?: [a-z]{3,4}| ?[(].*| ?\\[.*| [-\u2013] .*)?$"
 )
 _match_stamp = re.compile(_STAMP).match
-# Clocks without colons, rewritten so that _STAMP matches them.
+# Other ways to write a clock, rewritten so that _STAMP matches them.
 _RESPELLINGS = (
+    (r"^\[(.*)\]$", r"\1"),
+    (r"^([0-9]{4}):([0-9]{2}):([0-9]{2}) ", r"\1-\2-\3 "),
+    (r" (?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Za-z_/]+$", ""),
+    ("([ap])[.][ \u00a0]m[.]$", r"\1m"),
+    (r"(?:上午|午前|오전) ?([0-9:]+)$", r" \1 am"),
+    (r"(?:下午|午後|오후) ?([0-9:]+)$", r" \1 pm"),
+    (r"( [0-9]{1,2}):([0-9])(:[0-9]{1,2})?$", r"\1:0\2\3"),
+    (r"( [0-9]{1,2}:[0-9]{2}):([0-9])$", r"\1:0\2"),
     (r"^([0-9]{8})[T_ -]([0-9]{2})([0-9]{2})([0-9]{2})?(Z|[-+][0-9]{4})?$", r"\1 \2:\3:0\4\5"),
     (r"^([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]([0-9]{2})$", r"\1 \2:00"),
     (r"([ T_][0-9]{1,2})[.h-]([0-9]{2})[.-]([0-9]{2})$", r"\1:\2:\3"),
@@ -38,12 +46,13 @@ def looks_like_date(cell: str) -> bool:
         return False
     if looks_numeric(cell) and not re.fullmatch(r"\d+[- ]?(?!m[23]$)[^\W\d_]+\.?\d*", cell):
         return False
-    if _has_day(cell):
-        return True
-    respelt = cell
+    return _has_day(cell) or _has_day(_respelt(cell))
+
+
+def _respelt(cell: str) -> str:
     for pattern, replacement in _RESPELLINGS:
-        respelt = re.sub(pattern, replacement, respelt)
-    return respelt != cell and _has_day(respelt)
+        cell = re.sub(pattern, replacement, cell)
+    return cell
 
 
 def _has_day(cell: str) -> bool:
@@ -64,7 +73,7 @@ def share(column: Column, test: Callable[[str], bool]) -> float:
 
 
 def holds_dates(column: Column) -> bool:
-    return share(column, looks_like_date) > 0.5 and not _lacks_year(column)
+    return pa.types.is_temporal(column.cells.type) or (share(column, looks_like_date) > 0.5 and not _lacks_year(column))
 
 
 def _lacks_year(column: Column) -> bool:
@@ -79,7 +88,7 @@ def read_dates(column: Column, reading: Reading) -> Clock:
     if (clock := read_iso(column.cells)) is not None:
         return clock
     cells = column.cells
-    if not any(map(_match_stamp, column.sample(20))):
+    if any(looks_like_date(cell) and not _has_day(cell) for cell in column.sample(60)):
         for pattern, replacement in _RESPELLINGS:
             cells = pc.replace_substring_regex(cells, pattern, replacement)
     parts = pc.extract_regex(cells, _STAMP)

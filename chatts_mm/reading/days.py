@@ -4,6 +4,7 @@ import re
 from datetime import date
 from functools import lru_cache
 
+from chatts_mm.errors import InputError
 from chatts_mm.reading.headers import fold, vocabulary
 
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -37,6 +38,11 @@ _MONTHS_IN = {"q": 3, "t": 3, "k": 3, "qtr": 3, "quarter": 3, "h": 6, "s": 6, "m
 _RANGE = re.compile(r"(?<=\d{2})\s+(?:-|\u2013|to|bis)\s+(?=.*\d{4}).*|(?<=\d{4}-\d\d-\d\d)/\d{4}-.*")
 _YEAR_LABEL = re.compile(r"(?:[XYF]|YR|FY ?|CY ?)?([12]\d{3})(?:\.0| ?\[YR\d{4}\]| ?\*+| ?\([a-z]{1,3}\))?")
 _FUTURE_YEARS = 15
+
+
+def check_order(order: str | None) -> None:
+    if order is not None and order not in ORDERS:
+        raise InputError(f'The date order "{order}" is unknown. Use dmy, mdy or ymd.')
 
 
 def parse_day(text: str, order: str) -> date | None:

@@ -15,8 +15,11 @@ import pyarrow.csv
 from chatts_mm.errors import InputError
 from chatts_mm.reading.headers import TIME, words
 from chatts_mm.reading.layout import Kind, has_values, kind
+from chatts_mm.reading.limits import check_points
 from chatts_mm.reading.naming import check_width
-from chatts_mm.reading.table import Cells, Reading, counted, listed, text_cells, tidy
+from chatts_mm.reading.numbers import is_plain
+from chatts_mm.reading.table import Cells, Reading, text_cells, whole_columns
+from chatts_mm.wording import counted, quoted
 
 SEPARATORS = "\t;|,"
 # Runs of spaces that separate columns: any but those inside a timestamp, wide ones only, and any.
@@ -30,6 +33,7 @@ _SAMPLE_CHARACTERS = 200_000
 
 def text_grid(text: str, reading: Reading) -> list[Cells]:
     """The columns of the text, as wide as its rows of data. Blank lines are rows too, and one ends it."""
+    text = _unwrapped(text)
     if declared := re.match(r'(?i)"?sep=(.)"?[^\w\r\n]*(?=[\r\n])', text):
         text, separator = text[declared.end() :], declared[1]
     else:
@@ -42,11 +46,32 @@ def text_grid(text: str, reading: Reading) -> list[Cells]:
     if f'{separator} "' in text[:_SAMPLE_CHARACTERS]:
         text = re.sub(rf'("[^"]*")|({re.escape(separator)}) +(?=")', r"\1\2", text)
     sample = [split(line, separator) for line in _sample(text)] or [[""]]
+    if _is_one_row(text, sample[0]):
+        check_points(text.count(separator) + 1)
+        reading.note("The file is one row of numbers, which is read as one series.")
+        text, sample = text.replace(separator, "\n"), [[""]]
     check_width(max(map(len, sample)), (cell.strip() for row in sample[:20] for cell in row[:50]), reading)
     try:
         return _parse(text, separator, sample, reading)
     except (pa.ArrowInvalid, csv.Error, ValueError) as error:
         raise InputError(f"The text is not a table: {str(error)[:200]}. Check its quotes and separators.") from error
+
+
+def _unwrapped(text: str) -> str:
+    """Undo what a spreadsheet adds: quotes around each whole line, and ="..." around cells that must stay text."""
+    lines = _sample(text)
+    whole = len(lines) > 1 and all(re.fullmatch(r'"(?:[^"]|"")*"[,;]*', line) for line in lines)
+    whole = whole and all(kind(line.strip('",;')) is Kind.TEXT for line in (lines[0], lines[-1]))
+    if whole and any(all(separator in line.rstrip(",;") for line in lines) for separator in SEPARATORS):
+        text = re.sub(r'(?m)^"(.*)"[,;]*(?=\r?$)', lambda found: found[1].replace('""', '"'), text)
+    if '="' in text[:_SAMPLE_CHARACTERS]:
+        text = re.sub(r'(?m)(?<![^,;\t\n])(?:=("[^"\n]*")|"="("[^"\n]*")"")', r"\1\2", text)
+    return text
+
+
+def _is_one_row(text: str, row: list[str]) -> bool:
+    """Whether the text is a list of numbers, too long to be a single moment of several series."""
+    return len(row) > 5 and all(is_plain(cell.strip()) for cell in row[:-1]) and not re.search(r"[\r\n]\s*\S", text)
 
 
 def _sample(text: str) -> list[str]:
@@ -100,8 +125,9 @@ def _agreement(lines: list[str], separator: str) -> int:
 
 
 def _is_one_column(lines: list[str]) -> bool:
-    """Whether any commas are inside numbers, under a header that has none."""
-    if not lines or any(separator in lines[0] for separator in SEPARATORS):
+    """Whether any commas are inside numbers, and any separator in the header is only there."""
+    shared = (mark in lines[0] and (len(lines) == 1 or any(mark in line for line in lines[1:])) for mark in SEPARATORS)
+    if not lines or any(shared):
         return False
     if "," in lines[-1] and has_values((lines[0],)) and not lines[0].strip().lstrip("-").isdigit():
         return False
@@ -113,26 +139,27 @@ def _is_one_column(lines: list[str]) -> bool:
 def _parse(text: str, separator: str, sample: list[list[str]], reading: Reading) -> list[Cells]:
     usual = Counter(len(row) for row in sample[len(sample) // 3 :]).most_common(1)[0][0]
     ragged: dict[int, list[str]] = {}
+    if usual > 1 and kind(last := text[-100:].rpartition("\n")[2]) is Kind.DATE and separator not in last:
+        reading.note(f"Left out the last line, which is cut short: {quoted([last])}.")
+        text = text.removesuffix(last)
 
     def keep(row: Any) -> str:
         ragged[row.number - 1] = next(csv.reader(io.StringIO(row.text, newline=""), delimiter=separator), [])
         return "skip"
 
     names = [str(position) for position in range(usual)]
-    table = pyarrow.csv.read_csv(
+    chunked = pyarrow.csv.read_csv(
         pa.BufferReader(text.rstrip("\r\n").encode() + b"\n\n"),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
         pyarrow.csv.ParseOptions(
             delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=keep
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-    )
-    grid = [column.combine_chunks() for column in table.columns]
+    ).columns
     if '"' in text and text.count('"') % 2:
-        _check_quotes(grid, ragged)
-    if ragged:
-        grid = _with_ragged(grid, _realigned(ragged, sample, usual, reading))
-    return [tidy(cells) for cells in grid]
+        _check_quotes(chunked, ragged)
+    grid = whole_columns(chunked)
+    return _with_ragged(grid, _realigned(ragged, sample, usual, reading)) if ragged else grid
 
 
 def _check_quotes(grid: list[Cells], ragged: dict[int, list[str]]) -> None:
@@ -141,7 +168,7 @@ def _check_quotes(grid: list[Cells], ragged: dict[int, list[str]]) -> None:
     cells += [cell for column in grid for cell in column.filter(pc.match_substring(column, "\n")).to_pylist()]
     for cell in cells:
         if cell.strip().count("\n") and (cell.endswith("\n") or cell.count("\n") > 20):
-            raise ValueError(f"the quote before {listed([cell.splitlines()[0]])} is never closed")
+            raise ValueError(f"the quote before {quoted([cell.splitlines()[0]])} is never closed")
 
 
 def _realigned(
@@ -157,7 +184,7 @@ def _realigned(
         if number > preamble and has_values(tuple(map(str.strip, row[width:]))) and not row[0].startswith("#")
     }
     if long:
-        example = listed([" ".join(next(iter(long.values())))])
+        example = quoted([" ".join(next(iter(long.values())))])
         reading.note(f"Left out {counted(len(long), 'row')} with more cells than the header, such as {example}.")
     rows = {number: [] if number in long else row[:width] for number, row in ragged.items()}
     if rows.get(0) == sample[0] and sample[0] in labels and _has_row_labels(sample):
@@ -181,7 +208,7 @@ def _with_ragged(grid: list[Cells], ragged: dict[int, list[str]]) -> list[Cells]
     is_ragged = np.zeros(regular + len(ragged), dtype=bool)
     is_ragged[list(ragged)] = True
     order = np.where(is_ragged, regular + np.cumsum(is_ragged), np.cumsum(~is_ragged)) - 1
-    grid = grid + [pa.nulls(regular, pa.string())] * (max(map(len, ragged.values())) - len(grid))
+    grid = grid + [pa.repeat("", regular)] * (max(map(len, ragged.values())) - len(grid))
     return [
         pa.concat_arrays([cells, text_cells([row[at] if at < len(row) else "" for row in ragged.values()])]).take(order)
         for at, cells in enumerate(grid)

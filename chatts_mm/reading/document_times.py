@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from chatts_mm.errors import InputError
 from chatts_mm.reading import headers
 from chatts_mm.reading.axis import TimeAxis, find_times
 from chatts_mm.reading.dates import holds_dates, looks_like_date, read_dates, share
 from chatts_mm.reading.numeric_times import loose_values
-from chatts_mm.reading.table import Column, Reading, listed
+from chatts_mm.reading.table import Column, Reading
 from chatts_mm.reading.zones import Clock, to_index
+from chatts_mm.wording import quoted
 
 _START = headers.vocabulary("start starts started begin begins from since")
 _END = headers.vocabulary("end ends ended finish finished to until through")
@@ -45,17 +45,13 @@ def find_dating(columns: list[Column], reading: Reading) -> Dating:
     if dating := _numbered(columns, reading):
         return dating
     raise InputError(
-        f"The documents have no column of dates among {listed(column.name for column in columns)}. "
+        f"The documents have no column of dates among {quoted(column.name for column in columns)}. "
         'Give dates such as 2024-03-01 in a column "date", or positions in the series in a column "row".'
     )
 
 
-def _is_dates(column: Column) -> bool:
-    return bool(pa.types.is_temporal(column.cells.type)) or holds_dates(column)
-
-
 def _says_when(column: Column) -> bool:
-    return _is_dates(column) or headers.only(column.name, headers.TIME | _START | _END)
+    return holds_dates(column) or headers.only(column.name, headers.TIME | _START | _END)
 
 
 def _without_starts(columns: list[Column], reading: Reading) -> list[Column]:
@@ -63,7 +59,7 @@ def _without_starts(columns: list[Column], reading: Reading) -> list[Column]:
     timed = [column for column in columns if column.sample(1) and _says_when(column)]
     ends = [column for column in timed if headers.words(column.name) & _END]
     starts = [column for column in timed if column not in ends]
-    if not ends or not starts or (any(map(_is_dates, starts)) and not any(map(_is_dates, ends))):
+    if not ends or not starts or (any(map(holds_dates, starts)) and not any(map(holds_dates, ends))):
         return columns
     reading.note(f'Documents are dated by "{ends[0].name}", when they are known.')
     return [column for column in columns if column not in starts]
@@ -77,7 +73,7 @@ def _partly_dated(columns: list[Column], reading: Reading) -> TimeAxis | None:
 
 
 def _mistakes_rows_for_years(axis: TimeAxis) -> bool:
-    values = None if _is_dates(axis.source) else loose_values(axis.source)
+    values = None if holds_dates(axis.source) else loose_values(axis.source)
     named = headers.words(axis.source.name) & headers.PARTS["year"]
     return values is not None and not named and bool(np.nanmin(values) < 1700)
 

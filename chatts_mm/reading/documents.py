@@ -14,14 +14,15 @@ import pandas as pd
 from chatts_mm.errors import InputError
 from chatts_mm.reading import headers
 from chatts_mm.reading.dates import holds_dates, looks_like_clock, share
-from chatts_mm.reading.days import ORDERS
+from chatts_mm.reading.days import check_order
 from chatts_mm.reading.delimited import SEPARATORS
-from chatts_mm.reading.files import file_columns, is_delimited, load_bytes, unpacked
+from chatts_mm.reading.files import content, file_columns, is_delimited
 from chatts_mm.reading.frames import frame_columns
 from chatts_mm.reading.layout import has_values
 from chatts_mm.reading.numbers import looks_missing, looks_numeric
-from chatts_mm.reading.table import Column, Reading, counted, listed, text_cells
+from chatts_mm.reading.table import Column, Reading, text_cells
 from chatts_mm.reading.text import decoded
+from chatts_mm.wording import counted, quoted
 
 _BODY = headers.vocabulary(
     "text texts fact facts summary body content article document description note notes comment comments message news"
@@ -32,12 +33,10 @@ Rows = list[list[str]]
 
 
 def document_columns(source: Any, reading: Reading) -> list[Column]:
-    if reading.date_order is not None and reading.date_order not in ORDERS:
-        raise InputError(f'The date order "{reading.date_order}" is unknown. Use dmy, mdy or ymd.')
-    if isinstance(source, str | os.PathLike):
-        source = load_bytes(os.fsdecode(source))
-    if isinstance(source, bytes | bytearray):
-        return _file_columns(unpacked(bytes(source), reading), reading)
+    check_order(reading.date_order)
+    source = os.fsdecode(source) if isinstance(source, os.PathLike) else source
+    if isinstance(source, str | bytes | bytearray):
+        return _file_columns(content(source, reading), reading)
     frame = _frame(source)
     if pd.api.types.is_integer_dtype(frame.index) and not frame.index.equals(pd.RangeIndex(len(frame))):
         # Years and Unix times are found by `frame_columns`. Other numbers are positions.
@@ -138,8 +137,8 @@ def find_texts(columns: list[Column], reading: Reading) -> list[str]:
     body = max(prose, key=merit)
     used = [body] if body in titles else [*titles[:1], body]
     if len(prose) > 1:
-        others = listed(column.name for column in prose if column not in used)
-        names = " and ".join(listed([column.name]) for column in used)
+        others = quoted(column.name for column in prose if column not in used)
+        names = " and ".join(quoted([column.name]) for column in used)
         reading.note(f"Texts come from {names}{f', not {others}' if others else ''}.")
     return [_joined(parts) for parts in zip(*(prose[column] for column in used), strict=True)]
 

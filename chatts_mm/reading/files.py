@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import re
 import sys
 import zlib
@@ -22,7 +23,7 @@ from chatts_mm.reading.text import FORMATS, decoded
 
 _PARQUET, _WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[-\d"{\[\]]|null|NaN))')
-_MARKUP = re.compile(r"(?i)\s*<(?:!doctype|html|\?xml|table)")
+_MARKUP = re.compile(r"(?i)\s*<(?:!doctype|html|\?xml|table\b[^>]*>\s*<)")
 
 
 def load_bytes(source: str | Path) -> bytes:
@@ -30,7 +31,7 @@ def load_bytes(source: str | Path) -> bytes:
     try:
         if source == "-":
             return _at_most(sys.stdin.buffer, limits.check_bytes)
-        path = Path(source).expanduser()
+        path = Path(os.path.expanduser(str(source).replace("\0", "\\0")))
         limits.check_bytes(path.stat().st_size)
         with path.open("rb") as file:
             return file.read() if path.is_file() else _at_most(file, limits.check_bytes)
@@ -47,8 +48,9 @@ def _at_most(stream: IO[bytes] | gzip.GzipFile, check: Callable[[int], None]) ->
     return whole.getvalue()
 
 
-def unpacked(raw: bytes, reading: Reading) -> bytes:
-    """The file itself, or what is inside it if it is gzipped."""
+def content(source: str | bytes | bytearray, reading: Reading) -> bytes:
+    """The bytes at a path, or those given, after gunzip if they are gzipped."""
+    raw = load_bytes(source) if isinstance(source, str) else bytes(source)
     limits.check_bytes(len(raw))
     if not raw.startswith(b"\x1f\x8b"):
         return raw
@@ -74,6 +76,8 @@ def file_columns(raw: bytes, reading: Reading) -> list[Column]:
         from chatts_mm.reading.workbooks import sheet_grid
 
         return grid_columns(sheet_grid(raw, reading), reading)
+    if b"\0" in raw[:4096] or raw.endswith(b"\0"):  # Such as UTF-16, whose lines can't be found in its bytes.
+        raw, reading.encoding = decoded(raw, reading).encode(), "utf_8"
     if is_delimited(raw) and (columns := bulk_columns(raw, reading)):
         return columns
     text = decoded(raw, reading)

@@ -1,7 +1,7 @@
 """DataFrames to columns."""
 
 import re
-from datetime import date, time
+from datetime import date, time, timedelta
 from typing import Any
 
 import pandas as pd
@@ -62,4 +62,7 @@ def cell_text(value: object) -> str:
         return str(int(value))
     if isinstance(value, date | time):
         return value.isoformat().removesuffix("T00:00:00")
+    if isinstance(value, timedelta) and value >= timedelta(0):
+        hours, rest = divmod(value, timedelta(hours=1))
+        return f"{hours}{str(rest)[str(rest).index(':') :]}"
     return str(value)

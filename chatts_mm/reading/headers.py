@@ -27,7 +27,9 @@ DATE = PARTS["year"] | vocabulary(
     "date dates datetime timestamp timestamps ds dt day week month quarter period datum fecha data tarih "
     "дата 日期 日付 yyyymmdd yyyymm yearmonth"
 )
-TIME = DATE | vocabulary("time times t ts epoch unix unixtime zeit uhrzeit zeitstempel temps heure hora tijd")
+TIME = DATE | vocabulary(
+    "time times t ts epoch unix unixtime zeit uhrzeit zeitstempel temps heure hora tijd czas время 时间 時刻 日時"
+)
 _TIME_QUALIFIERS = vocabulary(
     "utc gmt local s ms us ns sec secs seconds millis milliseconds stamp start end open close created updated last "
     "changed recorded at of elapsed nth observation mess"
@@ -44,6 +46,7 @@ PLACE = vocabulary("lat latitude lon long lng longitude elevation")
 DURATION = vocabulary("duration elapsed moving pace dauer duree spent asleep")
 
 CURRENCY = r"(?:US|CA|AU|NZ|HK|[ACRS])?[$€£¥₹₩₽₺₪฿]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|SEK|NOK|DKK|PLN|BRL"
+CURRENCY += r"|kr\.?|Rs\.?|Rp|zł"
 _OTHER_UNITS = re.compile(rf"(?:{CURRENCY}|req|ops|[µμum]?g)(?:/\S+)?|{CURRENCY}|ppb|bpm|dBm?|dBA|kcal|NTU|PSU")
 _STATISTICS = vocabulary("min max mean avg sum total count std a b c d e t x y z us uk all")
 _BRACKETED = re.compile(r"[(\[]\s*(?:in\s+)?([^()\[\]]{1,24}?)\s*[)\]]")

@@ -9,7 +9,8 @@ from chatts_mm.errors import InputError
 from chatts_mm.reading.dates import looks_like_date
 from chatts_mm.reading.headers import names_key, names_value, only, vocabulary
 from chatts_mm.reading.limits import check_points
-from chatts_mm.reading.table import Reading, listed
+from chatts_mm.reading.table import Reading
+from chatts_mm.wording import quoted
 
 _LABEL = "series"
 _CONTAINERS = vocabulary("data result results values rows records items observations datapoints points series")
@@ -168,7 +169,7 @@ def _merged(parts: list[tuple[str, pd.DataFrame]], reading: Reading) -> pd.DataF
     largest = max((frame for _, frame in parts), key=lambda frame: frame.size)
     alike = [(label, frame) for label, frame in parts if set(frame.columns) == set(largest.columns)]
     if others := [label for label, frame in parts if set(frame.columns) != set(largest.columns) and len(frame) > 2]:
-        reading.note(f"The largest table in the JSON is read. Left out: {listed(others)}.")
+        reading.note(f"The largest table in the JSON is read. Left out: {quoted(others)}.")
     nameless = any(names_value(str(name)) for name in largest.columns)
     if len(alike) == 1 and (_LABEL in largest or not nameless or not alike[0][0] or only(alike[0][0], _CONTAINERS)):
         return largest

@@ -6,13 +6,14 @@ from functools import reduce
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from chatts_mm.reading import headers
+from chatts_mm.reading.axis import find_counter, find_times
 from chatts_mm.reading.dates import holds_dates
 from chatts_mm.reading.days import MONTHS, WEEKDAYS
 from chatts_mm.reading.numbers import holds_numbers
-from chatts_mm.reading.table import Column, Ints, Reading, Rows, encode, listed, text_cells
+from chatts_mm.reading.table import Column, Ints, Reading, Rows, encode, text_cells
+from chatts_mm.wording import quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,7 @@ def with_one_spelling(keys: list[Label], moments: Ints, reading: Reading) -> lis
     dropped = [text for key, new in zip(keys, joined, strict=True) for text in sorted(set(key.texts) - set(new.texts))]
     if not dropped or len({_repeats(group_rows(some, len(moments)), moments) for some in (keys, joined)}) > 1:
         return keys
-    reading.note(f"Labels that differ from another only in case or form are joined to it: {listed(dropped)}.")
+    reading.note(f"Labels that differ from another only in case or form are joined to it: {quoted(dropped)}.")
     return joined
 
 
@@ -107,9 +108,12 @@ def _candidates(labels: list[Label]) -> list[Label]:
 
 def may_split(columns: list[Column]) -> bool:
     """Whether a table with rows like these could have a key."""
-    rest = [column for column in columns if not pa.types.is_temporal(column.cells.type) and not holds_dates(column)]
-    rest = [column for column in rest if not headers.names_time(column.name)]
-    return len(rest) > 1 and any(is_whole(column) or not holds_numbers(column) for column in rest)
+    rest = [column for column in columns if not holds_dates(column) and not headers.names_time(column.name)]
+    if len(rest) < 2 or not all(map(holds_numbers, rest)):
+        return len(rest) > 1
+    # Numbers are a key only where they tell repeated times apart.
+    ordered = len(rest) < len(columns) or find_times(columns, Reading()) or find_counter(columns, timed=False)
+    return bool(ordered) and any(map(is_whole, rest))
 
 
 def is_whole(column: Column) -> bool:

@@ -14,8 +14,9 @@ from chatts_mm.reading import headers
 from chatts_mm.reading.dates import looks_like_clock, looks_like_date, period_text
 from chatts_mm.reading.header_rows import Header, Row, read_header
 from chatts_mm.reading.numbers import is_plain, looks_missing, looks_numeric
-from chatts_mm.reading.table import Cells, Column, Ints, Reading, counted, is_blank, listed, matches, to_mask
+from chatts_mm.reading.table import Cells, Column, Ints, Reading, is_blank, matches, to_mask
 from chatts_mm.series import Mask
+from chatts_mm.wording import counted, quoted
 
 Kind = IntEnum("Kind", ["BLANK", "MISSING", "NUMBER", "DATE", "TEXT"])
 _VALUES = {Kind.NUMBER, Kind.DATE}
@@ -59,7 +60,7 @@ def find_table(grid: list[Cells], reading: Reading) -> tuple[dict[int, Column], 
     header = _find_header(head, comment[rows[: len(head)]])
     if header.titles:
         reading.titles += header.titles[:12]
-        reading.note(f"Read as a title: {listed(header.titles, 2)}.")
+        reading.note(f"Read as a title: {quoted(header.titles, 2)}.")
     if not any(header.names):
         reading.note("There is no header row, so series are numbered.")
     body = _body(grid, rows[header.end :], header, comment, reading)
@@ -187,7 +188,7 @@ def _body(grid: list[Cells], rows: Ints, header: Header, comment: Mask, reading:
     """The rows under the header, without comments, repeats of the header, and the footer."""
     skipped = comment[rows] | _repeats_header(grid, header.names)[rows]
     if skipped.any():
-        reading.note(f"Skipped {counted(skipped.sum(), 'row')} of comments or repeated headers.")
+        reading.note(f"Skipped {counted(int(skipped.sum()), 'row')} of comments or repeated headers.")
     rows = rows[~skipped]
     tail = _rows(grid, rows[-60:])
     has_periods = sum(bool(period_text(name)) for name in header.names) > 1
@@ -195,7 +196,7 @@ def _body(grid: list[Cells], rows: Ints, header: Header, comment: Mask, reading:
     while tail and _is_footer(tail[-1], tail[:-1], has_periods):
         footer.insert(0, _text(tail.pop()))
     if footer and any(map(has_values, tail)):
-        reading.note(f"Left out the footer: {listed(footer, 2)}.")
+        reading.note(f"Left out the footer: {quoted(footer, 2)}.")
         return rows[: -len(footer)]
     return rows
 

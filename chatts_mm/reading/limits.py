@@ -16,7 +16,7 @@ def check_bytes(size: int) -> None:
 
 def check_unpacked(size: int, max_mb: float) -> None:
     if size > max_mb * 2**20:
-        raise InputError(f"Unpacked, the file is over the limit of {max_mb:.3g} MB. Export fewer rows or columns.")
+        raise InputError(f"Unpacked, the file is over the limit of {max_mb:.4g} MB. Export fewer rows or columns.")
 
 
 def check_points(count: int) -> None:

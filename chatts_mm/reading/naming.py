@@ -6,7 +6,8 @@ from chatts_mm.errors import InputError
 from chatts_mm.reading.dates import period_text
 from chatts_mm.reading.headers import fold
 from chatts_mm.reading.limits import MAX_SERIES, check_series
-from chatts_mm.reading.table import Reading, listed
+from chatts_mm.reading.table import Reading
+from chatts_mm.wording import quoted
 
 
 def distinct_names(names: Sequence[str], reading: Reading) -> list[str]:
@@ -20,13 +21,13 @@ def distinct_names(names: Sequence[str], reading: Reading) -> list[str]:
             unique = f"{base} ({repeats[base]})"
         given[unique] = position
     if repeats:
-        reading.note(f"Repeated names are numbered: {listed(repeats)}.")
+        reading.note(f"Repeated names are numbered: {quoted(repeats)}.")
     return list(given)
 
 
-def check_width(width: int, labels: Iterable[str], reading: Reading) -> None:
-    """Refuse a table with far too many columns before reading them. Under periods, a column is no series."""
-    if width > 2 * MAX_SERIES and not reading.columns and sum(bool(period_text(label)) for label in labels) < 10:
+def check_width(width: int, labels: Iterable[str], reading: Reading, spare: int = MAX_SERIES) -> None:
+    """Refuse too many columns before reading them. `spare` may turn out to be no series, and none under a period is."""
+    if width > MAX_SERIES + spare and not reading.columns and sum(bool(period_text(label)) for label in labels) < 10:
         raise InputError(
             f"The table has at least {width:,} columns; the limit is {MAX_SERIES:,} series. Pick some with --columns."
         )
@@ -49,5 +50,5 @@ def _matches(names: Sequence[str], wanted: str) -> list[int]:
     found = [position for position, name in enumerate(folded) if name == part]
     found = found or [position for position, name in enumerate(folded) if part in name]
     if not found:
-        raise InputError(f'No series is named "{wanted}". Choose from {listed(names, 20)}.')
+        raise InputError(f'No series is named "{wanted}". Choose from {quoted(names, 20)}.')
     return found

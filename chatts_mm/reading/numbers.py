@@ -9,19 +9,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chatts_mm.reading import headers
-from chatts_mm.reading.table import Cells, Column, Ints, Reading, counted, encode, listed, matches, to_mask
+from chatts_mm.reading.table import Cells, Column, Ints, Reading, encode, matches, to_mask
 from chatts_mm.series import Floats
+from chatts_mm.wording import counted, quoted
 
 MISSING = (
     "(?i)^(?:[-\u2013\u2014.?*:_/…]*|: [a-z]+|n[./]?[ad][.]?|[-+]?(?:nan|inf|infinity|∞)|<na>|nat|null|none|nil|"
-    r"missing|no ?data|unknown|unavailable|undefined|not available|\\N|#[a-z/0]+[!?]|#n/a|#nv|#+)$"
+    r"missing|no ?data|unknown|unavailable|undefined|not available|\\N|#[¡¿]?[a-z/0]+[!?]|#n/a|#nv|#+|"
+    "-?1[.]#(?:ind|inf|qnan)0*)$"
 )
 _GROUPING = "' \u2019\u00a0\u202f\u2009"
 _SPACE = "[ \u00a0\u202f]*"
 NUMBER = (
     f"^(?P<before>[-+\u2212\u2013(<>≤≥~']{{0,2}}){_SPACE}(?P<currency>{headers.CURRENCY})?{_SPACE}(?P<sign>[-\u2212(]?)"
     f"(?P<digits>(?:[0-9]+(?:[{_GROUPING}][0-9]{{3}})*(?:[.,][0-9]+)*[.]?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)"
-    rf"(?P<after>[-)]?){_SPACE}(?P<unit>(?:[^-+0-9\s.,:;()/_'\"|=#][^-+0-9\s,:;()_|=]{{0,11}}[23]?)?)\)?$"
+    f"(?P<after>[-)]?){_SPACE}(?P<scale>(?:[kKM]|Mil|Bil) )?"
+    r"(?P<unit>(?:[^-+0-9\s.,:;()/_'\"|=#][^-+0-9\s,:;()_|=]{0,11}[23]?)?)\)?$"
 )
 # The digits of a number that has this decimal mark, and perhaps the other mark between its thousands.
 _STYLES = {
@@ -34,6 +37,10 @@ _is_missing = re.compile(MISSING).match
 _fits_style = [re.compile(style).match for style in _STYLES.values()]
 _ungroup = re.compile(f"[{_GROUPING}]").sub
 DECIMAL_COMMA = "Numbers are read with a decimal comma."
+SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "B": 1e9, "Bil": 1e9, "bn": 1e9, "T": 1e12, "Tri": 1e12}
+# A spreadsheet's accounting format writes zero as a dash beside the currency.
+_ACCOUNTING_ZERO = f"^(?:({headers.CURRENCY}){_SPACE}-|-{_SPACE}({headers.CURRENCY}))$"
+_is_zero = re.compile(_ACCOUNTING_ZERO).match
 _SWITCHES = {"on": "1", "true": "1", "yes": "1", "off": "0", "false": "0", "no": "0"}
 _DURATION = r"^(?:(?P<h>[0-9]+):)?(?P<m>[0-9]{1,2}):(?P<s>[0-9]{2}(?:\.[0-9]+)?)$"
 _SENTINELS = (-99999, -9999.99, -9999.9, -9999, -999.99, -999.9, -999, -99.99)
@@ -58,7 +65,7 @@ def looks_numeric(cell: str) -> bool:
         return True
     found = _is_number(cell)
     if not found:
-        return False
+        return bool(_is_zero(cell))
     digits = _ungroup("", found["digits"])
     return any(fits(digits) for fits in _fits_style)
 
@@ -148,7 +155,7 @@ def _read_column(column: Column, usual: str | None, reading: Reading) -> Numbers
     distinct = _read_distinct(replace(column, cells=cells), usual, reading)
     unread = np.isnan(distinct.values) & ~matches(cells, MISSING)
     if unread.any():
-        count, examples = counted(int(unread[rows].sum()), "cell"), listed(cells.filter(unread)[:3].to_pylist())
+        count, examples = counted(int(unread[rows].sum()), "cell"), quoted(cells.filter(unread)[:3].to_pylist())
         reading.note(f'"{column.name}" has {count} with no number, read as missing: {examples}.')
     codes = None if distinct.codes is None else distinct.codes[rows]
     return Numbers(column, distinct.values[rows], codes, distinct.marks)
@@ -172,9 +179,15 @@ def _read_distinct(column: Column, usual: str | None, reading: Reading) -> Numbe
     if switch.null_count < len(cells) and headers.names_value(column.name):
         cells = pc.coalesce(pa.array(list(_SWITCHES.values())).take(switch), cells)
         reading.note("On, true and yes are read as 1; off, false and no as 0.")
-    parts = pc.extract_regex(cells, NUMBER)
-    before, currency, sign, digits, after, unit = (part.fill_null("") for part in parts.flatten())
+    parts = pc.extract_regex(pc.replace_substring_regex(cells, _ACCOUNTING_ZERO, r"\1\2 0"), NUMBER)
+    before, currency, sign, digits, after, scale, unit = (part.fill_null("") for part in parts.flatten())
     values = _unsigned(_ungrouped(digits), column.name, usual, reading)
+    if reading.separator is None and not reading.decimal and not matches(digits, r"\..*[.,]").any():
+        # These were stored as numbers, among text that may have another decimal mark.
+        stored = matches(cells, r"^-?[0-9]+\.[0-9]+(?:e[-+]?[0-9]{1,2})?$")
+        values[stored] = digits.filter(stored).cast(pa.float64()).to_numpy()
+    scale_codes, scales = encode(scale)
+    values *= np.array([SCALES.get(text.strip(), 1) for text in scales])[scale_codes]
     signs = pc.binary_join_element_wise(before, sign, after, "")
     negative = matches(signs, "[-\u2212\u2013(]") | to_mask(pc.is_in(unit, pa.array(["DR", "Dr"])))
     if matches(before, "[<>≤≥]").any():
@@ -230,5 +243,5 @@ def _without_sentinel(numbers: Numbers, reading: Reading) -> Numbers:
     flagged = numbers.values == lowest
     if (numbers.values[~flagged] < lowest / 10).any():
         return numbers
-    reading.note(f'In "{numbers.column.name}", {lowest:g} is read as missing ({counted(flagged.sum(), "cell")}).')
+    reading.note(f'In "{numbers.column.name}", {lowest:g} is read as missing ({counted(int(flagged.sum()), "cell")}).')
     return replace(numbers, values=np.where(flagged, np.nan, numbers.values))

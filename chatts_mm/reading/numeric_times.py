@@ -1,5 +1,7 @@
 """Times written as numbers: epochs, years, yyyymmdd, spreadsheet serials, and columns of date parts."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -79,10 +81,12 @@ def _epoch_unit(valid: Floats, named: bool) -> str | None:
 
 
 def _ticks_like_a_clock(name: str, step: float) -> bool:
-    """Under a header that doesn't say so, evenly rising numbers may be a counter. A clock's step divides the day."""
+    """Under a header that doesn't say so, evenly rising numbers may be a counter. A clock goes by whole minutes."""
+    if re.search(r"(?i)stamp|clock|epoch|unix|^time", name):
+        return True
     if headers.words(name) & _AMOUNTS or headers.header_unit(name):
         return False
-    return step >= 1 and step % 1 == 0 and (86400 % step == 0 or step % 86400 == 0)
+    return step > 0 and step % 60 == 0 and (86400 % step == 0 or step % 86400 == 0)
 
 
 def _packed(values: Floats, valid: Floats, named: bool) -> Stamps | None:

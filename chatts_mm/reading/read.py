@@ -12,8 +12,8 @@ import pandas as pd
 
 from chatts_mm.errors import InputError
 from chatts_mm.reading.cell_units import in_one_unit
-from chatts_mm.reading.days import ORDERS
-from chatts_mm.reading.files import file_columns, load_bytes, unpacked
+from chatts_mm.reading.days import check_order
+from chatts_mm.reading.files import content, file_columns
 from chatts_mm.reading.frames import cell_text, frame_columns
 from chatts_mm.reading.headers import header_unit, names_time
 from chatts_mm.reading.json_tables import json_frame
@@ -46,14 +46,13 @@ def read_series(
     """
     if isinstance(source, SeriesSet):
         return replace(source, series=tuple(source[at] for at in pick(source.names, columns))) if columns else source
-    if date_order is not None and date_order not in ORDERS:
-        raise InputError(f'The date order "{date_order}" is unknown. Use dmy, mdy or ymd.')
+    check_order(date_order)
     if decimal not in _MARKS:
         raise InputError(f'The decimal mark "{decimal}" is unknown. Use "." or ",".')
     reading = Reading(columns, date_order, _MARKS[decimal], sheet, encoding, max_mb)
     if isinstance(source, str | os.PathLike):
-        path = os.fsdecode(source)
-        name, source = name or (None if path == "-" else path), load_bytes(path)
+        source = os.fsdecode(source)
+        name = name or (None if source == "-" else source)
     if name:
         reading.titles.append(Path(name.removesuffix(".gz")).stem)
     try:
@@ -66,8 +65,8 @@ def read_series(
 
 
 def _read(source: Any, reading: Reading) -> list[Series]:
-    if isinstance(source, bytes | bytearray):
-        return table_series(file_columns(unpacked(bytes(source), reading), reading), reading)
+    if isinstance(source, str | bytes | bytearray):
+        return table_series(file_columns(content(source, reading), reading), reading)
     if isinstance(source, pd.DataFrame):
         check_width(source.shape[1], map(cell_text, source.columns[:50]), reading)
         return table_series(frame_columns(source), reading)
@@ -75,7 +74,7 @@ def _read(source: Any, reading: Reading) -> list[Series]:
         return _from_arrays([None], [source], reading)
     if isinstance(source, Mapping):
         return _from_mapping(source, reading)
-    items = source if isinstance(source, Sequence) else np.asarray(source)
+    items = source if isinstance(source, Sequence) else np.asanyarray(source)
     if isinstance(items, np.ndarray) and items.ndim == 0:
         raise InputError(f"Can't read series from {type(source).__name__}. Give a path, a DataFrame or arrays.")
     if not len(items):

@@ -1,5 +1,6 @@
 """What was read and assumed, for the `inspect` command."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def inspection_text(data: SeriesSet) -> str:
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     blocks = ([data.title] if data.title else [], table, [f"Note: {notice}" for notice in data.notices])
-    return "\n\n".join("\n".join(map(_printable, block)) for block in blocks if block)
+    return "\n\n".join("\n".join(map(_one_line, block)) for block in blocks if block)
 
 
 def _summary(series: Series) -> dict[str, Any]:
@@ -44,9 +45,8 @@ def _shown(field: str, value: object) -> str:
         return "-"
     if field.endswith("_time"):
         return str(value).removesuffix("T00:00:00").replace("T", " ")
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
-def _printable(line: str) -> str:
-    """Control characters in a file must not reach the terminal."""
-    return "".join(character if character.isprintable() else " " for character in line)
+def _one_line(text: str) -> str:
+    return re.sub(r"\s", " ", text)

@@ -1,19 +1,17 @@
 """Columns to series, for wide tables, long tables and tables with a column for each period."""
 
+import re
 from dataclasses import replace
 from datetime import tzinfo
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from chatts_mm.errors import InputError
 from chatts_mm.reading import headers
-from chatts_mm.reading.axis import find_counter, find_times
+from chatts_mm.reading.axis import called, find_counter, find_times
 from chatts_mm.reading.cell_units import in_one_unit
 from chatts_mm.reading.dates import period_text, read_dates
-from chatts_mm.reading.days import MONTHS
 from chatts_mm.reading.keys import (
     Label,
     distinguishing,
@@ -26,9 +24,11 @@ from chatts_mm.reading.keys import (
 from chatts_mm.reading.limits import check_points, check_series
 from chatts_mm.reading.naming import distinct_names, pick
 from chatts_mm.reading.numbers import Numbers, holds_numbers, read_numbers
-from chatts_mm.reading.table import Cells, Column, Ints, Reading, Rows, counted, listed, text_cells, tidy
+from chatts_mm.reading.reshaping import filled_down, months_to_rows, side_by_side, stacked
+from chatts_mm.reading.table import Column, Ints, Reading, Rows, text_cells
 from chatts_mm.reading.zones import to_index
 from chatts_mm.series import Floats, Mask, Series
+from chatts_mm.wording import counted, quoted
 
 
 def table_series(columns: list[Column], reading: Reading) -> list[Series]:
@@ -38,7 +38,9 @@ def table_series(columns: list[Column], reading: Reading) -> list[Series]:
     periods = [column for column in columns if period_text(column.name)]
     if len(periods) >= max(2, len(columns) / 3) and not any(headers.names_time(column.name) for column in columns):
         return _series_in_rows(columns, periods, reading)
-    columns, times, zone = _split_times(_months_to_rows(columns, reading), reading)
+    if len(blocks := side_by_side(columns)) > 1:
+        return _series_in_blocks(blocks, reading)
+    columns, times, zone = _split_times(filled_down(months_to_rows(columns, reading), reading), reading)
     columns, moments = _split_counter(columns, times, reading)
     values, labels = _split_labels(columns)
     keys = find_keys(labels, moments, len(values) == 1 and headers.names_value(values[0].name))
@@ -46,7 +48,7 @@ def table_series(columns: list[Column], reading: Reading) -> list[Series]:
         keys = with_numeric_keys(keys, labels, values, moments)
         values = [column for column in values if column not in [key.column for key in keys]]
     if keys:
-        reading.note(f"Rows are split into series by {listed(key.column.name for key in keys)}.")
+        reading.note(f"Rows are split into series by {quoted(key.column.name for key in keys)}.")
     elif len(values) == 1 and headers.names_value(values[0].name):
         keys = _naming_constant(labels)
     if keys and len(values) == 1 and not headers.names_value(values[0].name):
@@ -56,9 +58,17 @@ def table_series(columns: list[Column], reading: Reading) -> list[Series]:
         keys = with_one_spelling(keys, moments, reading)
     if not keys:
         check_points(len(values[0].cells))
+        check_series(0 if reading.columns else len(values))
     numbers = [_with_unit_column(one, labels, len(values)) for one in read_numbers(values, reading)]
     series = _assemble(numbers, keys, group_rows(keys, len(values[0].cells)), times, moments, reading)
     return [replace(one, zone=zone) for one in series]
+
+
+def _series_in_blocks(blocks: list[list[Column]], reading: Reading) -> list[Series]:
+    reading.note("Each column of dates gives the times of the columns after it.")
+    found = [one for block in blocks for one in table_series(block, replace(reading, columns=None))]
+    names = distinct_names([re.sub(r"^series \d+$", "", one.name) for one in found], reading)
+    return [replace(found[at], name=names[at]) for at in pick(names, reading.columns)]
 
 
 def _split_times(
@@ -73,7 +83,7 @@ def _split_times(
     if not times.hasnans:
         return rest, times, axis.clock.fixed
     rows, untimed = np.flatnonzero(times.notna()), np.flatnonzero(times.isna())
-    examples = listed(axis.source.take(untimed).sample(3))
+    examples = quoted(axis.source.take(untimed).sample(3))
     reading.note(f"Left out {counted(len(untimed), 'row')} without a readable time{examples and ': '}{examples}.")
     return [column.take(rows) for column in rest], times[rows], axis.clock.fixed
 
@@ -86,8 +96,8 @@ def _split_counter(
     if (counter := find_counter(columns, times is not None)) is not None:
         rest = [column for column in columns if column is not counter[0]]
         if any(map(holds_numbers, rest)):
-            name, span = counter[0].name or "The first column", f"{counter[1].min():g} to {counter[1].max():g}"
-            reading.note(f'"{name}" orders the rows ({span}) and is not a series.')
+            span = f"{counter[1].min():g} to {counter[1].max():g}"
+            reading.note(f"{called(counter[0])} orders the rows ({span}) and is not a series.")
             columns, order = rest, counter[1] if order is None else order
     return columns, None if order is None else _ranks(order)
 
@@ -114,7 +124,7 @@ def _split_labels(columns: list[Column]) -> tuple[list[Column], list[Label]]:
     if len(named) == 1:
         values = [column for column in values if not _describes_value(column)]
     if not values:
-        found = f" The other columns are {listed(column.name for column in columns)}." if columns else ""
+        found = f" The other columns are {quoted(column.name for column in columns)}." if columns else ""
         raise InputError(f"No column holds numbers.{found} Give a table with at least one column of values.")
     return values, [Label.of(column) for column in columns if column not in values]
 
@@ -122,7 +132,8 @@ def _split_labels(columns: list[Column]) -> tuple[list[Column], list[Label]]:
 def _is_identifier(column: Column) -> bool:
     """Whether whole numbers name things: any "id", and a "station" or "code" that never changes."""
     words = headers.words(column.name)
-    if not words & (headers.CODE | {"station", "stn", "site"}) or not (cells := column.sample()):
+    naming = words & (headers.CODE | {"station", "stn", "site"}) or re.search(r"(?i)\w (number|no\.?)$", column.name)
+    if not naming or not (cells := column.sample()):
         return False
     return is_whole(column) and (
         bool(words & {"id", "fips", "zip"}) or (len(words) <= 2 and len(set(cells)) == 1 and len(cells[0]) > 2)
@@ -146,7 +157,7 @@ def _set_aside(labels: list[Label], keys: list[Label], reading: Reading) -> None
     """Constant columns go into the title. The rest, keys apart, are left out."""
     reading.titles += [label.texts[0] for label in labels if len(label.texts) == 1]
     if rest := [label.column.name or "unnamed" for label in labels if label not in keys]:
-        reading.note(f"Columns that hold no measurements are left out: {listed(rest)}.")
+        reading.note(f"Columns that hold no measurements are left out: {quoted(rest)}.")
 
 
 def _with_unit_column(numbers: Numbers, labels: list[Label], value_count: int) -> Numbers:
@@ -178,7 +189,7 @@ def _assemble(
     titles = [_series_name(labels[group], numbers[column].column.name, len(numbers)) for group, column in pairs]
     named = list(zip(distinct_names(titles, reading), pairs, strict=True))
     if empty := [name for name, (group, column) in named if not filled[column][group]]:
-        reading.note(f"{'Left out, with no values' if len(labels) > 1 else 'No values in'}: {listed(empty)}.")
+        reading.note(f"{'Left out, with no values' if len(labels) > 1 else 'No values in'}: {quoted(empty)}.")
     if len(labels) > 1:
         named = [(name, (group, column)) for name, (group, column) in named if filled[column][group]]
     ordered: dict[int, tuple[Rows, pd.DatetimeIndex | None]] = {}
@@ -220,17 +231,6 @@ def _in_time_order(rows: Rows, moments: Ints | None, reading: Reading) -> Rows:
     return rows
 
 
-def _stacked(columns: list[Column], reading: Reading) -> Cells:
-    """The columns end to end. Beside text, stored numbers are spelt with its decimal mark."""
-    if len({column.cells.type for column in columns}) == 1:
-        return pa.concat_arrays([column.cells for column in columns])
-    mark = reading.decimal or "."
-    parts = [
-        one.cells if one.is_text else pc.replace_substring(one.cells.cast(pa.string()), ".", mark) for one in columns
-    ]
-    return tidy(pa.concat_arrays(parts))
-
-
 def _series_in_rows(columns: list[Column], periods: list[Column], reading: Reading) -> list[Series]:
     """A table whose headers are years or dates."""
     count = len(columns[0].cells)
@@ -245,26 +245,5 @@ def _series_in_rows(columns: list[Column], periods: list[Column], reading: Readi
     keys = distinguishing(texts or labels[:1], count)
     _set_aside(labels, keys, reading)
     keys, labels = ([replace(label, codes=label.codes[rows]) for label in some] for some in (keys, labels))
-    numbers = _with_unit_column(read_numbers([Column("value", _stacked(periods, reading))], reading)[0], labels, 1)
+    numbers = _with_unit_column(read_numbers([Column("value", stacked(periods, reading))], reading)[0], labels, 1)
     return _assemble([numbers], keys, rows, times, _ranks(_instants(times)), reading)
-
-
-def _months_to_rows(columns: list[Column], reading: Reading) -> list[Column]:
-    """A row for each year with a column for each month becomes one monthly column. Yearly figures are left out."""
-    months = {MONTHS[name]: column for column in columns if (name := headers.fold(column.name).rstrip(".")) in MONTHS}
-    years = [column for column in columns if headers.only(column.name, headers.PARTS["year"])]
-    if len(months) < 12 or not years:
-        return columns
-    rest = [column for column in columns if column not in months.values() and column is not years[0]]
-    yearly = [column for column in rest if holds_numbers(column)]
-    reading.note("The twelve month columns are read as one monthly series.")
-    if yearly:
-        reading.note(f"Columns beside the months are left out: {listed(column.name for column in yearly)}.")
-    count = len(years[0].cells)
-    rows = np.repeat(np.arange(count), 12)
-    values = Column("value", _stacked([months[month] for month in range(1, 13)], reading))
-    return [
-        *(column.take(rows) for column in (years[0], *rest) if column not in yearly),
-        Column("month", pa.array(np.tile(np.arange(1, 13), count))),
-        values.take(np.tile(np.arange(12), count) * count + rows),
-    ]

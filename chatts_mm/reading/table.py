@@ -74,6 +74,15 @@ def tidy(cells: Cells) -> Cells:
     return pc.utf8_trim_whitespace(cells.fill_null(""))
 
 
+def whole_columns(chunked: list[Any]) -> list[Cells]:
+    """Parsed columns, each in one piece. The list is emptied on the way, so that the table is never held twice."""
+    whole = []
+    while chunked:
+        cells = chunked.pop().combine_chunks()
+        whole.append(tidy(cells) if pa.types.is_string(cells.type) else cells)
+    return whole[::-1]
+
+
 def to_mask(flags: Cells) -> Mask:
     return np.array(flags.fill_null(False).to_numpy(zero_copy_only=False), dtype=bool)
 
@@ -90,13 +99,3 @@ def encode(cells: Cells) -> tuple[Ints, list[str]]:
     """Each cell's position among the distinct cells, and those cells in order of appearance."""
     encoded = cells.cast(pa.string()).fill_null("").dictionary_encode()
     return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary.to_pylist()
-
-
-def listed(items: Iterable[str], limit: int = 5) -> str:
-    """The first few items, quoted, for a message."""
-    quoted = [f'"{item if len(item) <= 60 else item[:57] + "..."}"' for item in items]
-    return ", ".join(quoted[:limit]) + (f" and {len(quoted) - limit:,} more" if len(quoted) > limit else "")
-
-
-def counted(count: int | np.integer[Any], noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
