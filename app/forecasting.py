@@ -3,7 +3,7 @@
 import json
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -25,6 +25,28 @@ from chatts_mm.app.options import (
 from chatts_mm.app.output import delivering, keep, notify, show_json
 from chatts_mm.errors import InputError
 from chatts_mm.writing import whole_file
+
+if TYPE_CHECKING:
+    from chatts_mm.forecasting.forecast import Forecast
+    from chatts_mm.forecasting.order import Order
+
+
+def _made(order: "Order", model: str | None, endpoint: tuple[str | None, str | None], cache: Path | None) -> "Forecast":
+    """The language model is loaded only if it has a text to read."""
+    from chatts_mm.encoders.text import SentenceEncoder
+    from chatts_mm.endpoint import Cache
+    from chatts_mm.forecasting.endpoint import EndpointAgents
+    from chatts_mm.forecasting.forecaster import Forecaster
+
+    (url, name), kept = endpoint, Cache(cache)
+    remote = EndpointAgents(url, name, cache=kept) if url and name else None
+    if remote or not order.texts.unread:
+        return Forecaster(remote, SentenceEncoder(), model).forecast(order)
+    from chatts_mm.assistant import Assistant
+    from chatts_mm.forecasting.agents import LocalAgents
+
+    bot = Assistant.from_pretrained(model)
+    return bot.forecaster.forecast(order, LocalAgents(bot.reader, kept))
 
 
 def _anchor(text: str) -> tuple[object, ...]:
@@ -74,27 +96,13 @@ def forecast(
     with ExitStack() as stack:
         deliver = stack.enter_context(delivering(output, plot, quiet=as_json))
         saved = stack.enter_context(whole_file(save_guidance)) if save_guidance else None
-        from chatts_mm.assistant import Assistant
         from chatts_mm.documents import read_documents
-        from chatts_mm.endpoint import Cache
-        from chatts_mm.forecasting.agents import LocalAgents
-        from chatts_mm.forecasting.endpoint import EndpointAgents
+        from chatts_mm.forecasting.order import read_order
         from chatts_mm.forecasting.telling import assumptions
 
         dated = None if documents is None else read_documents(documents, date_order=date_order, encoding=encoding)
-        bot, kept = Assistant.from_pretrained(model), Cache(cache)
-        remote = EndpointAgents(agents_url, agents_model, cache=kept) if agents_url and agents_model else None
-        made = bot.forecast(
-            data,
-            int(horizon) if horizon.lstrip("-").isdecimal() else horizon,
-            scenario,
-            dated,
-            anchors,
-            seed,
-            count,
-            guidance=guidance,
-            agents=remote or LocalAgents(bot.reader, kept),
-        )
+        order = read_order(data, horizon, scenario, dated, anchors, guidance, count=count, seed=seed)
+        made = _made(order, model, (agents_url, agents_model), cache)
         for line in (*assumptions(made), *(f"note: {note}" for note in made.notes)):
             notify(line)
         deliver(lambda target: made.to_csv(target, paths), made.plot)

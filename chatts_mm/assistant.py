@@ -1,13 +1,12 @@
 """The assistant: the one public class. Whatever needs torch is imported on first use, as a question does not."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from chatts_mm.answer import Answer
-from chatts_mm.chat import MAX_QUESTION_CHARACTERS, Chat
+from chatts_mm.chat import Chat
 from chatts_mm.detection import joining
 from chatts_mm.detection import routes as detection
 from chatts_mm.detection.report import Report
@@ -22,7 +21,7 @@ from chatts_mm.foreign_chat import ESTIMATES, ForeignChat, NoReader, log_notice,
 from chatts_mm.measure.names.resolve import NameResolver
 from chatts_mm.measure.runtime import Operation, Runtime
 from chatts_mm.model.backend import Backend, Remote
-from chatts_mm.model.checkpoint import Checkpoint, checkpoint_folder
+from chatts_mm.model.checkpoint import Checkpoint
 from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.model.engine_names import chosen
 from chatts_mm.model.opening import open_backend
@@ -79,7 +78,7 @@ class Assistant:
         from chatts_mm.forecasting.agents import LocalAgents
         from chatts_mm.forecasting.forecaster import Forecaster
 
-        return Forecaster(LocalAgents(self.reader), self._embed, cache(partial(checkpoint_folder, self._decoder_name)))
+        return Forecaster(LocalAgents(self.reader), self._embed, self._decoder_name, lambda: self.decoder)
 
     @property
     def decoder(self) -> "Decoder":
@@ -184,7 +183,7 @@ class Assistant:
         """All of the data's series: those that the instruction names are changed, or every one if it names none."""
         from chatts_mm.generation.head import Options
 
-        request = self.chat(read_series(data)).request("edit", instruction)
+        request = self.chat(data).request("edit", instruction)
         return self._head.edit_among(request, Options(count=count, seed=seed))
 
     def forecast(
@@ -206,26 +205,10 @@ class Assistant:
         `anchors` are `(step, low, high[, confidence])`, or a list of those for each series' name. They overrule the
         agents' where they overlap. A `guidance`, such as an edited `result.guidance`, replaces the agents altogether.
         """
-        from chatts_mm.forecasting.forecaster import Drawing, Texts
-        from chatts_mm.forecasting.future.when import horizon_of
-        from chatts_mm.forecasting.guidance import read_anchors, read_guidance
-        from chatts_mm.forecasting.history import history_of
+        from chatts_mm.forecasting.order import read_order
 
-        if not isinstance(scenario, str | None) or len(scenario or "") > MAX_QUESTION_CHARACTERS:
-            raise InputError(f"A scenario is a text of at most {MAX_QUESTION_CHARACTERS:,} characters.")
-        if guidance is not None and (scenario or documents is not None):
-            raise InputError("A guidance stands in for the scenario and the documents. Give it or them.")
-        history = history_of(read_series(data))
-        if isinstance(horizon, str) and history.rhythm is None and re.search(r"(?i)hour|day|week|month|year", horizon):
-            raise InputError(f'The data has no times, so "{horizon}" has no length in it. Give a number of steps.')
-        steps = horizon_of(horizon, history.future(1))[1] if isinstance(horizon, str) else horizon
-        texts = Texts(
-            (scenario or "").strip(),
-            None if documents is None else read_documents(documents),
-            read_anchors(anchors, history.data.names),
-            None if guidance is None else read_guidance(guidance),
-        )
-        return self.forecaster.forecast(history, steps, texts, Drawing(count, seed), agents)
+        order = read_order(data, horizon, scenario, documents, anchors, guidance, count=count, seed=seed)
+        return self.forecaster.forecast(order, agents)
 
     def detect(
         self,

@@ -12,10 +12,10 @@ from chatts_mm import Assistant, InputError, read_series
 from chatts_mm.app.cli import app
 from chatts_mm.endpoint import Cache
 from chatts_mm.forecasting.agents import LocalAgents
+from chatts_mm.forecasting.fan import LEVELS
 from chatts_mm.forecasting.guidance import Guidance, Lean
 from chatts_mm.forecasting.history import history_of
 from chatts_mm.forecasting.paths import persistence
-from chatts_mm.forecasting.prior import LEVELS
 from chatts_mm.forecasting.routes import continuing
 from chatts_mm.forecasting.sizes import size_of
 from chatts_mm.forecasting.vetting import statements, vetted

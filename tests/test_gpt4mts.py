@@ -11,10 +11,10 @@ from chatts_mm.documents import read_documents
 from chatts_mm.errors import InputError
 from chatts_mm.eval.forecast import gdelt
 from chatts_mm.eval.forecast.baselines import naive_forecasts
+from chatts_mm.forecasting.fan import LEVELS
 from chatts_mm.forecasting.gpt4mts import CONFIG_FILE, GPT4MTS, WEIGHTS_FILE
 from chatts_mm.forecasting.gpt4mts_network import patched
 from chatts_mm.forecasting.gpt4mts_windows import Windows, tracks, usable_origins
-from chatts_mm.forecasting.prior import LEVELS
 from chatts_mm.series import Series, SeriesSet
 from chatts_mm.train.gpt4mts import fit_gpt4mts
 

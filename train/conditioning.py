@@ -19,6 +19,7 @@ from chatts_mm.forecasting.prior import Prior
 from chatts_mm.series import Floats
 from chatts_mm.train.diffusion import fit_decoder
 from chatts_mm.train.recipe import ForecastStage
+from chatts_mm.writing import whole_file
 
 _GROUP = 50
 _WILDEST = 4.0
@@ -43,8 +44,8 @@ def synthetic_windows(count: int, seed: int, folder: Path) -> list[Window]:
         length, horizon = dice.choice((16, 32, 48, 64, 96, 128, 192)), dice.choice((16, 32, 48, 48, 96))
         series = np.stack([draw_process(dice, length + horizon) for _ in range(_GROUP)])
         if not (kept := folder / f"priors-{seed}-{group}.npy").exists():
-            np.save(folder / "partial.npy", prior.quantiles(list(series[:, :length]), horizon))
-            (folder / "partial.npy").replace(kept)
+            with whole_file(kept) as draft:
+                np.save(draft, prior.quantiles(list(series[:, :length]), horizon))
         for values, fan in zip(series, map(Fan, np.load(kept)), strict=True):
             windows += [Window(values[:length], fan, fan.scores(values[length:]))] * bool(fan.spread.min() > 0)
     return windows

@@ -16,6 +16,8 @@ from chatts_mm.train.gpt4mts import fit_gpt4mts
 from chatts_mm.train.own_forecasts import fit_forecaster
 from chatts_mm.train.recipe import Recipe
 
+FITTED_FILES = (fitted.CONFIG_FILE, fitted.WEIGHTS_FILE, gpt4mts.CONFIG_FILE, gpt4mts.WEIGHTS_FILE)
+"""A new fit takes the place of an earlier one by either method."""
 _METHODS = ("scenariodiff", "gpt4mts")
 
 
@@ -32,9 +34,6 @@ def train_forecast(recipe: Recipe, decoder: Decoder, folder: Path, finished: Pat
         return
     history = history_of(read_series(stage.data, columns=stage.columns))
     documents = None if stage.documents is None else read_documents(stage.documents)
-    for module in (fitted, gpt4mts):  # an earlier fit, copied from `start`
-        for name in (module.CONFIG_FILE, module.WEIGHTS_FILE):
-            (finished / name).unlink(missing_ok=True)
     if stage.method == "gpt4mts":
         known = documents and history.known(documents)
         fit_gpt4mts(history.data, known, stage.horizon, seed=recipe.seed, steps=stage.steps).save(finished)

@@ -10,15 +10,15 @@ from tqdm import tqdm
 from chatts_mm.documents import Documents
 from chatts_mm.errors import InputError
 from chatts_mm.forecasting.agents import LocalAgents
-from chatts_mm.forecasting.briefing import HORIZONS, Frame
+from chatts_mm.forecasting.briefing import HORIZONS, Frame, told_of
 from chatts_mm.forecasting.case import bags_of, bags_until
-from chatts_mm.forecasting.fan import Fan
+from chatts_mm.forecasting.fan import MEDIAN, Fan
 from chatts_mm.forecasting.fitted import MAX_LAGS, Fitted, features_of
-from chatts_mm.forecasting.forecaster import Forecaster, told_of
+from chatts_mm.forecasting.forecaster import Forecaster
 from chatts_mm.forecasting.guidance import Guidance
 from chatts_mm.forecasting.history import History
 from chatts_mm.forecasting.paths import steered
-from chatts_mm.forecasting.prior import MEDIAN, Prior
+from chatts_mm.forecasting.prior import Prior
 from chatts_mm.series import Floats
 from chatts_mm.train.conditioning import Window, fit_conditioning
 from chatts_mm.train.correction import Errors, fit_correction

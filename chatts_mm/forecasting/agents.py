@@ -7,8 +7,8 @@ from chatts_mm.endpoint import Cache
 from chatts_mm.forecasting.case import Bags, Case, Document, bags_until, passages
 from chatts_mm.forecasting.effects import Placing, Reading
 from chatts_mm.forecasting.future.when import Future
-from chatts_mm.forecasting.guidance import MAX_ANCHORS, Anchor, Finding, Guidance, Lean
-from chatts_mm.forecasting.leaning import Change, sentence_for
+from chatts_mm.forecasting.guidance import MAX_ANCHORS, Anchor, Finding, Guidance
+from chatts_mm.forecasting.leaning import changes_of, sentence_for
 from chatts_mm.forecasting.vetting import looks_ahead, statements, vetted
 from chatts_mm.measure.grammar import Call, parse_call
 from chatts_mm.measure.printing import counted
@@ -107,10 +107,6 @@ def _terse(part: Document) -> bool:
 
 def _passages(bag: Sequence[Document]) -> list[Document]:
     return [Document(text, time) for whole, time in bag for text in passages(whole[:2000])[:_PASSAGES]]
-
-
-def changes_of(leans: Sequence[Lean], horizon: int) -> list[Change]:
-    return [Change(lean.direction, lean.strength, lean.cover(horizon)) for lean in leans]
 
 
 def _quoting(reading: Reading, document: Document) -> Reading:

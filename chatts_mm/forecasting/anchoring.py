@@ -8,7 +8,7 @@ from chatts_mm.diffusion.conditions import HISTORY
 from chatts_mm.diffusion.decoder import Decoder
 from chatts_mm.forecasting.briefing import Frame, Told
 from chatts_mm.forecasting.guidance import Anchor
-from chatts_mm.forecasting.paths import BATCH, persistence
+from chatts_mm.forecasting.paths import persistence
 from chatts_mm.series import Floats
 
 _RADIUS = 2
@@ -76,15 +76,12 @@ def blended(
     assert brief.observed is not None
     drafts = np.c_[np.tile(brief.observed[:, :HISTORY], (len(before), 1)), scores[:, frame.steps]][:, None]
     edges = _edges(frame, moved.any(0), persistence(scores[:, frame.steps]))
-    change = np.zeros_like(drafts)
-    for first in range(0, len(drafts), BATCH):
-        some = slice(first, first + BATCH)
-        guiding = [
-            [_pulling(draft[0, point] + move[edge], point, reach) for edge, point, reach in edges]
-            for draft, move in zip(drafts[some], (wanted - scores)[some], strict=True)
-        ]
-        noise = dice.arrays.standard_normal(drafts[some].shape)
-        change[some] = blending.blend(decoder, [brief] * len(noise), drafts[some], guiding, noise, steps) - drafts[some]
+    guiding = [
+        [_pulling(draft[0, point] + move[edge], point, reach) for edge, point, reach in edges]
+        for draft, move in zip(drafts, wanted - scores, strict=True)
+    ]
+    noise = dice.arrays.standard_normal(drafts.shape)
+    change = blending.blend(decoder, [brief] * len(noise), drafts, guiding, noise, steps) - drafts
     beside = moved.any(1, keepdims=True) & ~moved.any(0)
     return np.asarray(after + beside * frame.spread_out(change[:, 0, HISTORY:]) * spread)
 

@@ -9,6 +9,8 @@ from chatts_mm.diffusion.conditions import GUIDES, HISTORY, Brief
 from chatts_mm.diffusion.scaling import Scaling
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.forecasting.fan import Fan
+from chatts_mm.forecasting.guidance import Guidance
+from chatts_mm.forecasting.leaning import changes_of, lean_of, sentence_for
 from chatts_mm.series import Floats
 
 HORIZONS = (8, 16, 24, 48, 96)
@@ -28,6 +30,14 @@ class Told:
 
     def __bool__(self) -> bool:
         return bool(self.scenario or self.evidence)
+
+
+def told_of(guidance: Guidance, name: str, horizon: int) -> Told:
+    """The decoder hears only what the anchors do not already state, or a change would count twice."""
+    changes = changes_of([lean for lean in guidance.leans if lean.concerns(name)], horizon)
+    whole = len(changes) == len(guidance.leans) and (changes or not guidance.anchors)
+    evidence = [(-finding.step, finding.report, finding.quote) for finding in guidance.evidence]
+    return Told((whole and guidance.scenario) or sentence_for(changes), lean_of(changes), evidence)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from chatts_mm.forecasting.prior import LEVELS, MEDIAN
 from chatts_mm.series import Floats
 
+LEVELS = (0.01, *(step / 20 for step in range(1, 20)), 0.99)
+MEDIAN = LEVELS.index(0.5)
 SCORES: Floats = ndtri(LEVELS)
 """Each level's place on a standard normal."""
 _LOW, _HIGH = LEVELS.index(0.1), LEVELS.index(0.9)
@@ -54,7 +55,11 @@ class Fan:
         return Fan(self.median + shift * self.spread + (self.quantiles - self.median) * stretch)
 
 
-def even_scores(draws: Floats) -> Floats:
-    """Each step's draws, (count, horizon), replaced in rank order by evenly spaced quantiles of a normal."""
-    levels = draws.argsort(0).argsort(0) / (len(draws) - 1)  # where NumPy's quantiles take them to be
-    return np.asarray(ndtri(levels.clip(0.5 / len(draws), 1 - 0.5 / len(draws))))
+def even_scores(draws: Floats, offset: float | None = None) -> Floats:
+    """Each step's draws, (count, horizon), replaced in rank order by evenly spaced quantiles of a normal.
+
+    Each stands at the `offset`, from 0 to 1, within its share of the distribution; or where NumPy's quantiles take it.
+    """
+    ranks, count = draws.argsort(0).argsort(0), len(draws)
+    levels = (ranks / (count - 1)).clip(0.5 / count, 1 - 0.5 / count) if offset is None else (ranks + offset) / count
+    return np.asarray(ndtri(levels))

@@ -13,8 +13,9 @@ from safetensors.numpy import load_file, save_file
 from chatts_mm.diffusion.scaling import Scaling
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.errors import InputError
+from chatts_mm.forecasting.fan import MEDIAN
 from chatts_mm.forecasting.history import History
-from chatts_mm.forecasting.prior import MEDIAN, Prior
+from chatts_mm.forecasting.prior import Prior
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.printing import listed
 from chatts_mm.series import Floats

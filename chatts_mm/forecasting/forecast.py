@@ -1,6 +1,8 @@
 """A finished forecast."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -26,8 +28,7 @@ _COLUMNS = {"median": 0.5, "q05": 0.05, "q10": 0.1, "q25": 0.25, "q75": 0.75, "q
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecast:
     history: History
-    samples: Floats
-    """(count, variables, horizon), in the data's units"""
+    _draw: Callable[[], Floats]
     fans: tuple[Fan, ...]
     priors: tuple[Fan, ...]
     """Each series' forecast before any text or anchor."""
@@ -37,6 +38,15 @@ class Forecast:
 
     def __repr__(self) -> str:
         return "\n".join((str(self.to_frame()), *self.notes))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy or a pickle holds the paths, and not the model that draws them."""
+        return vars(self) | {"_draw": None, "samples": self.samples}
+
+    @cached_property
+    def samples(self) -> Floats:
+        """(count, variables, horizon), in the data's units. They are drawn when first asked for."""
+        return self._draw()
 
     @property
     def values(self) -> Floats:
@@ -48,7 +58,7 @@ class Forecast:
 
     @property
     def horizon(self) -> int:
-        return int(self.samples.shape[-1])
+        return len(self.fans[0].median)
 
     def quantile(self, level: float) -> Floats:
         """(variables, horizon)"""

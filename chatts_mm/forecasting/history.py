@@ -9,13 +9,14 @@ import pandas as pd
 from chatts_mm.documents import Documents
 from chatts_mm.errors import InputError
 from chatts_mm.forecasting.future.when import Future
-from chatts_mm.forecasting.prior import CONTEXT
 from chatts_mm.generation.axis import MAX_POINTS
 from chatts_mm.measure.clock import DAY, Clock
 from chatts_mm.measure.printing import counted, listed
 from chatts_mm.measure.rhythm import Rhythm
 from chatts_mm.series import Floats, Series, SeriesSet
 
+CONTEXT = 8192
+"""How many of the latest steps a forecast stands on."""
 _FEW = 8
 
 
@@ -51,6 +52,15 @@ class History:
         if times is not None and len(times) < steps:
             raise InputError(f"The calendar ends before {steps:,} more steps. Ask for at most {len(times):,}.")
         return times
+
+    def clock_shifts(self, horizon: int) -> np.typing.NDArray[np.intp]:
+        """For each step of the past and the horizon, by how many steps the wall clock has been moved since the first."""
+        past, ahead = self.data[0].times, self.ahead(horizon)
+        if past is None or ahead is None or ahead.tz is None or not self.step or self.step >= DAY:
+            return np.zeros(len(self) + horizon, np.intp)
+        times = pd.DatetimeIndex(past.append(ahead))
+        offsets = _ticks(times.tz_localize(None)) - _ticks(times)
+        return np.asarray(np.round((offsets - offsets[0]) / self.step), np.intp)
 
     def future(self, horizon: int) -> Future:
         """For resolving words. It runs past the horizon, so that what lies there is known to be later."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chatts_mm.forecasting.guidance import Lean
 from chatts_mm.measure.printing import listed
 from chatts_mm.series import Floats
 
@@ -19,6 +20,10 @@ class Change(NamedTuple):
     """slight, steep or nothing"""
     cover: Floats
     """(horizon,): the share of each step in which it holds"""
+
+
+def changes_of(leans: Sequence[Lean], horizon: int) -> list[Change]:
+    return [Change(lean.direction, lean.strength, lean.cover(horizon)) for lean in leans]
 
 
 def _when(cover: Floats) -> str:

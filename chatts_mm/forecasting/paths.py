@@ -12,19 +12,17 @@ from chatts_mm.forecasting.fan import Fan, even_scores
 from chatts_mm.series import Floats
 
 DRAFT_STEPS = STEPS - BLEND_STEPS
-BATCH = 64
+BLOCK = 64
+"""How many paths are drawn at once."""
 _PROBES = 3
 
 
 def _futures(decoder: Decoder, briefs: list[Brief], noise: Floats, steps: int) -> Floats:
-    parts = [decoder.sample(briefs[i : i + BATCH], noise[i : i + BATCH], steps) for i in range(0, len(briefs), BATCH)]
-    return np.concatenate(parts)[:, 0, HISTORY:]
+    return decoder.sample(briefs, noise, steps)[:, 0, HISTORY:]
 
 
 def steered(decoder: Decoder, frame: Frame, told: Told, trust: float = 1.0) -> Fan:
     """The prior, moved as far as the text moves the decoder's draws from the same noise."""
-    if not told or not trust:
-        return frame.fan
     noise = Dice("probes").arrays.standard_normal((_PROBES, 1, HISTORY + len(frame.steps)))
     briefs = [brief for brief in map(frame.brief, (Told(), told)) for _ in range(2 * _PROBES)]
     plain, moved = np.split(_futures(decoder, briefs, np.concatenate((noise, -noise) * 2), DRAFT_STEPS), 2)
@@ -38,15 +36,19 @@ def persistence(scores: Floats) -> float:
     return float(np.clip((centred[:, 1:] * centred[:, :-1]).sum() / ((centred[:, 1:] ** 2).sum() + 1e-9), 0, 1))
 
 
-def draw_scores(decoder: Decoder, frame: Frame, told: Told, count: int, dice: Dice, steps: int = DRAFT_STEPS) -> Floats:
-    """(count, horizon). At each step the paths stand at evenly spaced quantiles, in the order that the decoder drew."""
-    if not steps:
-        return even_scores(dice.arrays.standard_normal((count, frame.horizon)))
-    noise = dice.arrays.standard_normal((count, 1, HISTORY + len(frame.steps)))
-    drawn = _futures(decoder, [frame.brief(told)] * count, noise, steps)
-    drawn = (drawn - drawn.mean(0)) / (drawn.std(0) + 1e-9)
-    scores = frame.spread_out(drawn)
-    if frame.stride > 1:  # between the drawn steps, what does not carry over is drawn afresh
-        kept = persistence(drawn)
-        scores = np.sqrt(kept) * scores + np.sqrt(1 - kept) * dice.arrays.standard_normal(scores.shape)
-    return even_scores(scores)
+def draw_scores(decoder: Decoder, frame: Frame, told: Told, dice: Dice, steps: int, *, even: bool) -> Floats:
+    """(BLOCK, horizon). At each step the paths stand at evenly spaced quantiles, in the order that the decoder drew.
+
+    The second half mirrors the first. Unless they are to be `even` about the median, the quantiles move by chance.
+    """
+    if steps:
+        noise = dice.arrays.standard_normal((BLOCK // 2, 1, HISTORY + len(frame.steps)))
+        drawn = _futures(decoder, [frame.brief(told)] * len(noise), noise, steps)
+        drawn = (drawn - drawn.mean(0)) / (drawn.std(0) + 1e-9)
+        scores = frame.spread_out(drawn)
+        if frame.stride > 1:  # between the drawn steps, what does not carry over is drawn afresh
+            kept = persistence(drawn)
+            scores = np.sqrt(kept) * scores + np.sqrt(1 - kept) * dice.arrays.standard_normal(scores.shape)
+    else:
+        scores = dice.arrays.standard_normal((BLOCK // 2, frame.horizon))
+    return even_scores(np.r_[scores, -scores], None if even else dice.uniform(1e-4, 1 - 1e-4))

@@ -9,9 +9,10 @@ from chatts_mm.documents import Documents
 from chatts_mm.forecasting import crossing
 from chatts_mm.forecasting.effects import MODIFIERS, effects_of
 from chatts_mm.forecasting.forecast import Forecast
-from chatts_mm.forecasting.forecaster import Drawing, Forecaster, Texts
+from chatts_mm.forecasting.forecaster import Forecaster
 from chatts_mm.forecasting.future.when import horizon_of, steps_of
 from chatts_mm.forecasting.history import History, history_of
+from chatts_mm.forecasting.order import Order, Texts
 from chatts_mm.forecasting.telling import assumptions, interval, steps_said
 from chatts_mm.forecasting.vetting import vetted
 from chatts_mm.generation.axis import MAX_POINTS
@@ -106,7 +107,7 @@ def route(forecaster: Forecaster, documents: Documents | None, seed: int) -> Cal
         limit = crossing.limit_of(call, history)
         if limit and "horizon" not in clauses:
             horizon = max(horizon, limit.worth_looking(history))
-        made = forecaster.forecast(history, horizon, texts, Drawing(seed=seed))
+        made = forecaster.forecast(Order(history, horizon, texts, seed=seed))
         if limit:
             result = crossing.answer(made, limit, first)
         else:

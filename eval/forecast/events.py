@@ -60,9 +60,8 @@ def _forecasts(bot: Assistant, case: Case, data: pd.DataFrame, dice: Dice) -> tu
     naive = naive_forecasts(series.values[None], horizon, _SEASONS[case["freq"]])
     found = {_PRIOR: prior.quantiles} | {name: certain(points[0]) for name, points in naive.items()}
     found |= variants(forecaster, series, prior, made.guidance, dice) | {"ours": made.fans[0].quantiles}
-    found["prior scaled by the anchors"] = forecaster.draw(series, prior, _merely_scaled(made), MARGINS_ONLY)[
-        1
-    ].quantiles
+    scaled = forecaster.draws(series, prior, _merely_scaled(made), MARGINS_ONLY)
+    found["prior scaled by the anchors"] = scaled.fan.quantiles
     documents = pd.DataFrame({"date" if case["freq"] else "index": data.index[-1:], "text": [case["text"]]})
     found["ours, as a document"] = bot.forecast(data, horizon, documents=documents).fans[0].quantiles
     return found, said

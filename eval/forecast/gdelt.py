@@ -13,10 +13,11 @@ from chatts_mm.encoders.text import SentenceEncoder
 from chatts_mm.errors import InputError
 from chatts_mm.eval.forecast.baselines import naive_forecasts
 from chatts_mm.eval.report import Report, progress
+from chatts_mm.forecasting.fan import LEVELS
 from chatts_mm.forecasting.gpt4mts import point_forecasts
 from chatts_mm.forecasting.gpt4mts_network import BACKBONE, GPT4MTSConfig
 from chatts_mm.forecasting.gpt4mts_windows import Track, Windows, tracks, usable_origins, usual_spread
-from chatts_mm.forecasting.prior import LEVELS, Prior
+from chatts_mm.forecasting.prior import Prior
 from chatts_mm.series import Floats, Series, SeriesSet
 from chatts_mm.train.gpt4mts import STEPS, Split, fit_tracks, mixed_precision
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from chatts_mm.forecasting.prior import LEVELS
+from chatts_mm.forecasting.fan import LEVELS
 from chatts_mm.series import Floats
 
 _SCORED = np.array(LEVELS[1:-1])[:, None]

@@ -16,8 +16,8 @@ from chatts_mm.errors import InputError
 from chatts_mm.eval.forecast.baselines import naive_forecasts
 from chatts_mm.eval.forecast.metrics import certain, covered, pinball
 from chatts_mm.eval.report import Report, mean, progress, read_records
-from chatts_mm.forecasting.forecaster import Drawing
-from chatts_mm.forecasting.prior import LEVELS
+from chatts_mm.forecasting.drawing import Drawing
+from chatts_mm.forecasting.fan import LEVELS
 from chatts_mm.reading.read import read_series
 from chatts_mm.series import Series, SeriesSet
 
@@ -89,7 +89,7 @@ def speed(bot: Assistant) -> Report:
             times = []
             for _ in range(3):
                 start = time.process_time()
-                bot.forecaster.draw(made.history.data[0], made.priors[0], made.guidance, drawing)
+                bot.forecaster.draws(made.history.data[0], made.priors[0], made.guidance, drawing).paths(64)
                 times.append(time.process_time() - start)
             seconds[name] = round(min(times), 3)
         figures[f"horizon {horizon}"] = {"cpu seconds": seconds, "ratio": round(seconds["paper"] / seconds["ours"], 1)}

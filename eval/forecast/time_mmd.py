@@ -21,10 +21,9 @@ from chatts_mm.eval.forecast.variants import MARGINS_ONLY, variants
 from chatts_mm.eval.report import Report, progress
 from chatts_mm.forecasting.agents import LocalAgents
 from chatts_mm.forecasting.case import Case, bags_of, bags_until
-from chatts_mm.forecasting.fan import Fan
+from chatts_mm.forecasting.fan import MEDIAN, Fan
 from chatts_mm.forecasting.forecaster import Forecaster
 from chatts_mm.forecasting.history import History, history_of
-from chatts_mm.forecasting.prior import MEDIAN
 from chatts_mm.measure.names.resolve import NameResolver
 from chatts_mm.series import Floats, Series, SeriesSet
 from chatts_mm.train.own_forecasts import fit_forecaster
@@ -89,7 +88,7 @@ def _forecasts(bot: Assistant, folder: Path, domain: str) -> tuple[dict[str, Any
             replace(MARGINS_ONLY, trust=own.fitted.trust),
         )
         found["fitted, without text"].append(corrected.quantiles)
-        found["fitted"].append(own.draw(past.data[0], corrected, guidance, trusting)[1].quantiles)
+        found["fitted"].append(own.draws(past.data[0], corrected, guidance, trusting).fan.quantiles)
     truths = np.stack([np.r_[values, np.full(horizon, np.nan)][end : end + horizon] for end in origins])
     unit = float(values[: int(len(values) * 0.7)].std())
     shares = {

@@ -1,8 +1,9 @@
 """The forecast with an agent left out, or with wrong anchors put in."""
 
 from chatts_mm.dice import Dice
+from chatts_mm.forecasting.drawing import Drawing
 from chatts_mm.forecasting.fan import Fan
-from chatts_mm.forecasting.forecaster import Drawing, Forecaster
+from chatts_mm.forecasting.forecaster import Forecaster
 from chatts_mm.forecasting.guidance import Anchor, Guidance, Span
 from chatts_mm.series import Floats, Series
 
@@ -29,5 +30,5 @@ def variants(forecaster: Forecaster, series: Series, prior: Fan, guidance: Guida
         "without anchors": guidance.model_copy(update={"anchors": ()}),
         "with wrong anchors": guidance.adding(_wrong_anchors(prior, dice)),
     }
-    drawn = {one: forecaster.draw(series, prior, one, MARGINS_ONLY)[1].quantiles for one in set(wanted.values())}
+    drawn = {one: forecaster.draws(series, prior, one, MARGINS_ONLY).fan.quantiles for one in set(wanted.values())}
     return {name: drawn[one] for name, one in wanted.items()}
