@@ -31,7 +31,7 @@ def meaning(request: Request) -> Result:
     if events:
         return replace(result, verdict=_movement(events[0].kind), fields=result.fields | {"name": view.subject.name})
     result, trend = describe(view), view.direction
-    verdict = "periodic" if trend == "steady" and view.attributes.season.period else trend
+    verdict = "periodic" if trend == "steady" and view.season.period else trend
     return replace(result, verdict=verdict, fields=result.fields | {"name": view.subject.name})
 
 

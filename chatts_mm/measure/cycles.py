@@ -156,7 +156,7 @@ def cycle_beside(values: Floats, main: float, period: float) -> Cycle | None:
     size = max(1, round(min(main, period)))
     turns = values[len(values) % size :].reshape(-1, size)
     if period > main:
-        cycle, step = find_cycle(turns.mean(axis=1), []), size
+        cycle, step = find_cycle(turns[-round(_MAX_CYCLES_FITTED * period / size) :].mean(axis=1), []), size
     else:
         turns = turns[-_MAX_CYCLES_FITTED:]
         slow = np.interp(np.arange(turns.size), (np.arange(len(turns)) + 0.5) * size, turns.mean(axis=1))

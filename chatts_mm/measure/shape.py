@@ -34,7 +34,7 @@ def _slope(view: View) -> Result:
 
 
 def _season(view: View) -> Result:
-    season, subject = view.attributes.season, view.subject
+    season, subject = view.season, view.subject
     if not season.period:
         return Result("none", {"summary": "no clear cycle"}, evidence=[subject.evidence("season", "none")])
     fields = {

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from chatts_mm.attributes import Attributes, Event
+from chatts_mm.attributes import Attributes, Event, Season
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.encoders.taxonomy import direction, lasting
 from chatts_mm.measure import printing
@@ -20,8 +20,18 @@ from chatts_mm.measure.subject import Subject
 from chatts_mm.series import Floats
 
 _NATURAL_PERIODS = (60, 3600, DAY / 2, DAY, 7 * DAY, 365.25 * DAY)
+_PHASES = 7
+"""A cycle that is looked for on its own is averaged to so many points a turn."""
 _STANDS_OUT = 6.0
 """In robust standard deviations from the local median: a spike that needs no encoder to see."""
+
+
+def _without_wild_points(values: Floats) -> Floats:
+    """A lone reading far outside all the rest takes the value before it, or it would hide any trend."""
+    low, high = np.percentile(values, 10, method="higher"), np.percentile(values, 90, method="lower")
+    wild = np.abs(values - (low + high) / 2) > 3 * max(high - low, 0)
+    lone = wild & ~np.r_[True, wild[:-1]] & ~np.r_[wild[1:], True]
+    return np.where(lone, np.roll(values, 1), values) if len(values) > 5 else values
 
 
 class View:
@@ -122,8 +132,9 @@ class View:
         values = self.subject.values[thinned(len(self.subject.values), LONG)]
         if len(values) < 2 or not self.subject.spread:
             return "steady"
+        values = _without_wild_points(values)
         low, high = np.percentile(values, (1, 99)) if len(values) > 50 else (values.min(), values.max())
-        clipped, x = values.clip(low, high) - values.mean(), np.linspace(-0.5, 0.5, len(values))
+        clipped, x = values.clip(low, high) - low, np.linspace(-0.5, 0.5, len(values))
         rise = float(x @ clipped / (x @ x))
         if abs(rise) <= np.clip(7 / np.sqrt(len(values) + 10), 0.9, 1.8) * clipped.std() or low == high:
             return "steady"
@@ -142,10 +153,20 @@ class View:
     def _step(self) -> float:
         return self.subject.span / int(self.places[-1])
 
-    def other_cycles(self) -> list[Cycle]:
-        """The daily, weekly and yearly cycles beside the main one."""
-        main = self.attributes.season
-        if self.subject.clock.wall is None or not main.period or self.subject.span <= 0:
+    def _calendar_cycles(self, main: float) -> list[Cycle]:
+        """The daily, weekly and yearly cycles beside one of `main` points, or beside none."""
+        if self.subject.clock.wall is None or self.subject.span <= 0:
             return []
-        found = (cycle_beside(self.filled, main.period, seconds / self._step) for seconds in _NATURAL_PERIODS[-3:])
-        return [cycle for cycle in found if cycle and cycle.amplitude > 0.1 * main.amplitude]
+        periods = [seconds / self._step for seconds in _NATURAL_PERIODS[-3:]]
+        return list(filter(None, (cycle_beside(self.filled, main or period / _PHASES, period) for period in periods)))
+
+    @cached_property
+    def season(self) -> Season:
+        """A few turns in a long series could be chance, but not if they follow the calendar."""
+        if self.attributes.season.period or len(self.values) <= 1024:
+            return self.attributes.season
+        clear = (Season("sine", one.period, one.amplitude) for one in self._calendar_cycles(0) if one.strength > 0.85)
+        return max(clear, key=lambda season: season.amplitude, default=Season())
+
+    def other_cycles(self) -> list[Cycle]:
+        return [one for one in self._calendar_cycles(self.season.period) if one.amplitude > 0.1 * self.season.amplitude]
