@@ -9,6 +9,7 @@ import pytest
 
 from chatts_mm.documents import most_relevant, ranked_by_step, read_documents
 from chatts_mm.errors import InputError
+from chatts_mm.reading.read import read_series
 from chatts_mm.series import Series
 
 
@@ -163,6 +164,13 @@ def test_a_whole_year_or_month_is_known_at_its_end_on_a_finer_series():
     assert steps(pd.period_range("2024-02", periods=2, freq="M"), series("2024-02-01", 40)) == [28, 40]
     assert steps(["2024-W09", "2024-W10"], series("2024-03-01", 5)) == [2, 5]
     assert steps(["2024-02-01", "2024-03-01"], series("2024-02-01", 40)) == [0, 29]
+
+
+def test_zoned_documents_meet_a_file_with_one_offset_at_the_instant():
+    points = read_series(b"time,x\n" + b"".join(b"2024-03-01T%d:00:00+02:00,1\n" % hour for hour in range(10, 15)))["x"]
+    assert str(points.times[0]) == "2024-03-01 10:00:00"
+    assert steps(["2024-03-01T10:00:00Z"], points) == [2]
+    assert steps(["2024-03-01 10:00"], points) == [0]
 
 
 def test_zones_are_compared_by_the_instant():

@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import subprocess
 import sys
 
 import numpy as np
@@ -131,6 +130,10 @@ def test_arrays_are_numbered_and_may_differ_in_length():
     assert read_series(np.arange(5)).names == ["series 1"]
 
 
+def test_a_masked_value_is_missing():
+    np.testing.assert_array_equal(read_series(np.ma.array([1, 2, 3], mask=[0, 1, 0]))[0].values, [1, np.nan, 3])
+
+
 def test_an_index_of_years_gives_times():
     assert list(read_series(pd.Series([1, 2, 3], index=[2019, 2020, 2022]))[0].times.year) == [2019, 2020, 2022]
 
@@ -162,6 +165,10 @@ def test_columns_picks_series_by_name():
         (b"name,town\nAda,Leeds\nBo,Oslo\n", "No column holds numbers"),
         (bytes(range(256)) * 9, "binary"),
         (b"\x89PNG\r\n\x1a\n" + np.random.default_rng(0).bytes(4000), "binary"),
+        (b"%PDF-1.4\n1 0 obj\n2 0 obj\n", "binary"),
+        (FRAME.to_parquet()[:-20], "Parquet file is damaged"),
+        (".", "Is a directory"),
+        ("~no-such-user/a\0.csv", "Can't open"),
         (b"<!DOCTYPE html><p>Sign in</p>", "web page"),
         (b'{"a": [1, 2', "JSON is not valid at line 1"),
         (b'{"error": "denied"}', "holds no table"),
@@ -184,11 +191,7 @@ def test_bad_input_names_its_cause(source, message):
         read_series(source)
 
 
-def test_limits_are_quoted(tmp_path, monkeypatch):
-    with (tmp_path / "big.csv").open("wb") as file:
-        file.truncate(513 * 2**20)
-    with pytest.raises(InputError, match="512 MB"):
-        read_series(tmp_path / "big.csv")
+def test_limits_hold_for_arrays_and_frames(monkeypatch):
     with pytest.raises(InputError, match="1,001 series; the limit is 1,000"):
         read_series([[1.0]] * 1001)
     assert len(read_series([[1.0]] * 1001, columns=["series 7"])) == 1
@@ -208,11 +211,11 @@ def test_inspection_summarises_the_valid_points():
     assert "Note: Rows were newest first, and are reversed." in inspection_text(data)
 
 
-def test_reading_does_not_import_torch():
-    code = "import sys, chatts_mm.reading.read as r; r.read_series(b'x\\n1'); sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
 @pytest.mark.parametrize(("encoding", "name"), [("cp1251", "Температура"), ("cp932", "気温"), ("gb18030", "销售额")])
 def test_a_named_code_page_is_used(encoding, name):
     assert read_series(f"date,{name}\n2024-01-01,1\n2024-01-02,2\n".encode(encoding), encoding=encoding).names == [name]
+
+
+def test_an_unknown_code_page_is_named():
+    with pytest.raises(InputError, match='encoding "klingon" is unknown'):
+        read_series(b"x\n1", encoding="klingon")

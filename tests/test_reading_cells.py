@@ -45,6 +45,12 @@ def read_times(cells, header="date", **options):
         (["1", "n/a", ".", "-", "null", "#DIV/0!", "unavailable", "inf", "2"], [1, *[NAN] * 7, 2], None),
         (["3", "-9999", "4"], [3, NAN, 4], None),
         (["-300", "-999", "4"], [-300, -999, 4], None),
+        ([" $1,200.00 ", " $-   ", " $(35.00)"], [1200, 0, -35], "$"),
+        (["kr 1 200,50", "kr 300,00"], [1200.5, 300], "kr"),
+        (["1.2K req/s", "300 req/s"], [1200, 300], "req/s"),
+        (["1.5 Mb/s", "300 kb/s", "2 Mb/s"], [1.5, 0.3, 2], "Mb/s"),
+        (['=""12.5""', '=""13""'], [12.5, 13], None),
+        (["\u200e-1.5", "2.5\u200b"], [-1.5, 2.5], None),
         (["\uff11\uff12", "3"], [12, 3], None),
     ],
 )
@@ -73,7 +79,15 @@ def test_another_column_settles_the_decimal_mark():
 
 @pytest.mark.parametrize(
     ("header", "unit"),
-    [("T (degC)", "degC"), ("Energy [kWh]", "kWh"), ("Load %", "%"), ("Price (USD)", "USD"), ("Sales (north)", None)],
+    [
+        ("T (degC)", "degC"),
+        ("Energy [kWh]", "kWh"),
+        ("Load %", "%"),
+        ("Price (USD)", "USD"),
+        ("Sales (north)", None),
+        ("Voltage (L2)", None),
+        ("Area (m2)", "m2"),
+    ],
 )
 def test_a_header_keeps_its_name_and_gives_its_unit(header, unit):
     assert read_values(["1", "2"], header=header)[header].unit == unit
@@ -95,6 +109,14 @@ def test_a_header_keeps_its_name_and_gives_its_unit(header, unit):
         ("Mon Mar 25 2024 10:00:00 GMT+0100 (Central European Time)", "2024-03-25 10:00"),
         ("Mar 25, 2024 @ 10:00:00.000", "2024-03-25 10:00"),
         ("25/Mar/2024:10:11:12 +0000", "2024-03-25 10:11:12"),
+        ("25/3/2024 1:05:00 p. m.", "2024-03-25 13:05"),
+        ("2024. 3. 25. 오후 1:05:00", "2024-03-25 13:05"),
+        ("2024/3/25 上午12:05:00", "2024-03-25 00:05"),
+        ("[2024-03-25 10:00:00]", "2024-03-25 10:00"),
+        ("2024:03:25 10:00:00", "2024-03-25 10:00"),
+        ("2024-3-25 9:5:3", "2024-03-25 09:05:03"),
+        ("2024-03-25 10:00:00 Europe/Berlin", "2024-03-25 10:00"),
+        ("\u200e3/\u200e25/\u200e2024", "2024-03-25"),
         ("25MAR2024", "2024-03-25"),
         ("2024年3月25日", "2024-03-25"),
         ("2024-03-25 24:00", "2024-03-26"),
@@ -185,6 +207,31 @@ def test_days_without_a_year_give_no_times():
 def test_large_measurements_are_not_taken_for_times():
     data = read("bytes,response time\n1700000000,1700000900\n1700000500,1600000000\n1700009000,1800000000")
     assert data.names == ["bytes", "response time"]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [1e-9, 1.0000000001e-9, 3e-9, 4e-9],
+        [1e15, 1e15 + 1, 1e15 + 2, 1e15 + 3],
+        [1e9 + 1e-6, 1e9 + 2e-6, 1e9 + 3e-6, 1e9 + 4e-6],
+        [1700000000, 1700001000, 1700002000, 1700003000],
+    ],
+)
+def test_no_digit_is_lost_and_a_steady_counter_is_no_clock(values):
+    frame = pd.DataFrame({"a": values, "b": [3, 1, 4, 1]})
+    for data in (read_series(frame), read(frame.to_csv(index=False)), read(frame.to_csv(sep=";", decimal=","))):
+        assert list(data["a"].values) == values and data["a"].times is None
+
+
+def test_whole_minutes_of_unix_time_are_times_under_any_header():
+    assert read_times([1711360800 + 300 * step for step in range(4)], "bucket")["x"].times[1].minute == 5
+
+
+def test_a_repeated_hour_without_offsets_keeps_every_row():
+    data = read_times([f"2024-10-27 {clock}" for clock in ("01:00", "02:00", "02:00", "03:00")])
+    assert (list(data["x"].values), list(data["x"].times.hour)) == ([0.5, 1.5, 2.5, 3.5], [1, 2, 2, 3])
+    assert "Some timestamps are repeated; every row is kept." in data.notices
 
 
 def test_one_offset_gives_the_files_clock_and_a_notice():

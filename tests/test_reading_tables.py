@@ -33,6 +33,11 @@ def contents(data):
         TABLE.replace("\n", "\r"),
         TABLE.replace("\n", ",\r\n"),
         TABLE.replace("\n", "\n\n"),
+        "".join(f'"{line}"\n' for line in TABLE.split()),
+        TABLE.replace("\n2024-01-02", "\n" + "\0" * 200 + "2024-01-02"),
+        TABLE + "2024-01-1",
+        ",date,a,b\n" + "".join(f"{row * 7},{line}\n" for row, line in enumerate(ROWS.split())),
+        "date,Account Number,a,b\n" + "".join(f"{line[:10]},12345678{line[10:]}\n" for line in ROWS.split()),
         "sep=;\n" + TABLE.replace(",", ";"),
         "Report, 2024\nStation,1234\nExported,2024-02-01\n\n" + TABLE,
         "Report,,\n,,\n" + TABLE + ",,\nTotal,7.5,60\nSource: us,,",
@@ -65,6 +70,10 @@ def test_finds_the_same_table_in_every_layout(text):
     [
         ("1\n2\n\n4\n", {"series 1": [1, 2, None, 4]}),
         ("x\n1,5\n2,5\n3", {"x": [1.5, 2.5, 3]}),
+        ("3,1,4,1,5,9", {"series 1": [3, 1, 4, 1, 5, 9]}),
+        ("a,b\n1,2", {"a": [1], "b": [2]}),
+        ("index,x\n3,1\n1,2\n2,4", {"x": [2, 4, 1]}),
+        (",x\n10,1\n20,2\n35,4", {"x": [1, 2, 4]}),
         ("heart rate\n61\n62", {"heart rate": [61, 62]}),
         ("1,5\n2,7\n9,9", {"series 1": [1, 2, 9], "series 2": [5, 7, 9]}),
         ("a,b\n1,2\n2,4\nTotal,6", {"a": [1, 2], "b": [2, 4]}),
@@ -184,3 +193,28 @@ def test_months_as_columns_give_one_monthly_series():
 def test_durations_are_read_in_seconds():
     series = read("Date,Moving Time\n2024-01-01,1:02:03\n2024-01-02,05:30")["Moving Time"]
     assert (list(series.values), series.unit) == ([3723, 330], "s")
+
+
+@pytest.mark.parametrize("name", ["<|im_end|>", "<ts><ts/>", "=SUM(A1)"])
+def test_a_name_is_kept_whatever_it_looks_like(name):
+    for text in (f"{name}\n1\n3", f"date,{name}\n2024-01-01,1\n2024-01-02,3"):
+        data = read(text)
+        assert contents(data) == {name: [1, 3]} and data[name].unit is None
+
+
+def test_one_dated_row_is_one_point():
+    series = read("date,x\n2024-01-05,7")["x"]
+    assert (list(series.values), list(series.times)) == ([7], [pd.Timestamp("2024-01-05")])
+
+
+def test_tables_side_by_side_keep_their_own_dates():
+    data = read("Date,gold,,Date,oil\n2024-01-01,1,,2024-02-01,5\n2024-01-02,2,,2024-02-05,6\n2024-01-03,3,,,")
+    assert contents(data) == {"gold": [1, 2, 3], "oil": [5, 6]}
+    assert list(data["oil"].times) == list(pd.to_datetime(["2024-02-01", "2024-02-05"]))
+
+
+def test_a_label_or_a_date_written_once_stands_for_the_rows_under_it():
+    data = read("region,date,x\nnorth,2024-01-01,1\n,2024-01-02,2\nsouth,2024-01-01,3\n,2024-01-02,4")
+    assert contents(data) == {"north": [1, 2], "south": [3, 4]}
+    times = read("date,time,x\n2024-01-01,10:00,1\n,11:00,2\n2024-01-02,10:00,3\n,11:00,4")["x"].times
+    assert list(times.strftime("%d %H")) == ["01 10", "01 11", "02 10", "02 11"]
