@@ -9,6 +9,7 @@ from chatts_mm.answer import Answer
 from chatts_mm.chat import Chat
 from chatts_mm.detection import joining
 from chatts_mm.detection import routes as detection
+from chatts_mm.detection.origins import origin
 from chatts_mm.detection.report import Report
 from chatts_mm.detection.rulebook import NO_RULES, read_rules
 from chatts_mm.detection.rules import with_rules
@@ -142,6 +143,7 @@ class Assistant:
 
         own = {op: _deferred(drawing) for op in ("generate", "edit", "forecast")}
         own["detect"] = detection.route(dated, cache(self.reader.restate), self._embed, seed or 0)
+        own["origin"] = origin
         runtime_for = partial(self._runtime_for, routes=own)
         return Chat(self._engine, runtime_for, series, unnamed=unnamed, measure=measure, sampling=sampling)
 

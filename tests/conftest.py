@@ -10,6 +10,8 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from chatts_mm import Assistant, Series, SeriesSet, read_series
 from chatts_mm.data_gen.threads import sentence
+from chatts_mm.detection.origins import origin
+from chatts_mm.detection.routes import route
 from chatts_mm.generation.head import GenerationHead, Options
 from chatts_mm.measure.grammar import parse_call
 from chatts_mm.measure.runtime import Runtime
@@ -89,7 +91,7 @@ def measurer(perceive):
         length = len(next(iter(columns.values())))
         index = pd.DatetimeIndex(times) if times else start and pd.date_range(start, periods=length, freq=step)
         series = (Series(k, np.array(v, float), index, (units or {}).get(k)) for k, v in columns.items())
-        runtime = Runtime(SeriesSet(tuple(series)), perceive)
+        runtime = Runtime(SeriesSet(tuple(series)), perceive, routes={"detect": route(), "origin": origin})
 
         def run(text):
             call = parse_call(text)

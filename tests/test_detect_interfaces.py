@@ -69,7 +69,7 @@ def run(*arguments):
 
 
 def asker(data, documents=None):
-    own = {"detect": routes.route(read_documents(documents), embed=embed)} if documents else None
+    own = {"detect": routes.route(read_documents(documents), embed=embed) if documents else routes.route()}
     runtime = Runtime(read_series(data), None, routes=own)
 
     def ask(text, question=""):

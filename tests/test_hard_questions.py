@@ -10,6 +10,8 @@ import pytest
 
 from chatts_mm import Series, SeriesSet, read_series
 from chatts_mm.data_gen.threads import sentence
+from chatts_mm.detection.origins import origin
+from chatts_mm.detection.routes import route
 from chatts_mm.encoders.overview import keep_extremes
 from chatts_mm.measure.grammar import KEYS, parse_call
 from chatts_mm.measure.runtime import Runtime
@@ -71,7 +73,11 @@ CONDITIONS |= dict.fromkeys(("ever", "always", "episodes", "share", "streak"), "
 @pytest.mark.parametrize("kind", FILES)
 def test_every_operation_answers_or_refuses_within_the_data(perceive, kind):
     data, seen = FILES[kind], {}
-    runtime = Runtime(data, lambda values: seen.get(key := values.tobytes()) or seen.setdefault(key, perceive(values)))
+
+    def perceive_once(values):
+        return seen.get(key := values.tobytes()) or seen.setdefault(key, perceive(values))
+
+    runtime = Runtime(data, perceive_once, routes={"detect": route(), "origin": origin})
     for op in (op for op in KEYS if op not in ("generate", "edit", "forecast", "evidence", "rule")):
         result = runtime.run(parse_call(f"{op} a; b{CONDITIONS.get(op, '')}"))
         said = str([result.fields, result.rows, result.notes, [fact.value for fact in result.evidence]])

@@ -18,19 +18,6 @@ from chatts_mm.series import SeriesSet
 
 Operation = Callable[[Request], Result]
 
-
-def _detect(request: Request) -> Result:
-    from chatts_mm.detection.routes import route  # takes a second to import, which other questions are spared
-
-    return route()(request)
-
-
-def _origin(request: Request) -> Result:
-    from chatts_mm.detection.origins import origin
-
-    return origin(request)
-
-
 OPERATIONS: dict[str, Operation] = {
     **dict.fromkeys(statistics.STATISTICS, statistics.statistic),
     "summary": statistics.summary,
@@ -41,7 +28,6 @@ OPERATIONS: dict[str, Operation] = {
     **dict.fromkeys(("first", "last"), thresholds.crossing),
     **dict.fromkeys(("count", "share", "streak"), thresholds.frequency),
     **dict.fromkeys(shape.OPERATIONS, shape.shape),
-    "detect": _detect,
     "check": claims.check,
     "identify": claims.identify,
     **dict.fromkeys(("correlate", "similar"), relations.correlate),
@@ -49,7 +35,6 @@ OPERATIONS: dict[str, Operation] = {
     "lag": relations.lag,
     "order": relations.order,
     "alike": relations.alike,
-    "origin": _origin,
     "meaning": accounts.meaning,
     "report": accounts.report,
     "choose": choosing.choose,
@@ -63,7 +48,7 @@ OPERATIONS: dict[str, Operation] = {
     "resets": quality.resets,
     **dict.fromkeys(("columns", "cause"), quality.columns),
 }
-"""A call in the grammar with no entry here, nor in a runtime's own routes, is an error."""
+"""Generating, forecasting and detecting stand on this package, so a runtime is given them as its `routes`."""
 
 
 class Runtime:
