@@ -10,7 +10,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -54,10 +54,10 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 @contextmanager
-def whole_folder(path: str | os.PathLike[str], *, alone: bool = False) -> Iterator[Path]:
+def whole_folder(path: str | os.PathLike[str], *, alone: bool = False, stale: Collection[str] = ()) -> Iterator[Path]:
     """An empty folder to fill. What `path` holds under other names stays, unless the new files are to be `alone`.
 
-    Missing parents are made.
+    Old files with `stale` names go too. Missing parents are made.
     """
     path = Path(os.path.expanduser(path))
     target = Path(os.path.realpath(path))
@@ -72,7 +72,7 @@ def whole_folder(path: str | os.PathLike[str], *, alone: bool = False) -> Iterat
             for file in filter(Path.is_file, draft.rglob("*")):
                 _ready(file, target / file.relative_to(draft))
             if target.exists():
-                _exchange(draft, target, scratch / "old", alone)
+                _exchange(draft, target, scratch / "old", os.listdir(target) if alone else stale)
             else:
                 draft.rename(target)
 
@@ -146,10 +146,10 @@ def _ready(draft: Path, old: Path) -> None:
         os.chown(draft, old.stat().st_uid, old.stat().st_gid)
 
 
-def _exchange(draft: Path, target: Path, aside: Path, alone: bool) -> None:
+def _exchange(draft: Path, target: Path, aside: Path, stale: Collection[str]) -> None:
     """The folder itself stays, as it may be a mount or someone's working folder. Old and new files never mix."""
     new = [entry.name for entry in draft.iterdir()]
-    old = [name for name in os.listdir(target) if (alone or name in new) and not name.startswith(DRAFT_PREFIX)]
+    old = [name for name in os.listdir(target) if name in (*new, *stale) and not name.startswith(DRAFT_PREFIX)]
     moves = [(target / name, aside / name) for name in old] + [(draft / name, target / name) for name in new]
     aside.mkdir()
     try:

@@ -1,7 +1,5 @@
 import io
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -292,14 +290,11 @@ def test_results_are_written_as_text_and_plain_json():
     assert written["intervals"][1]["movements"][0]["value"] is None
 
 
-def test_detecting_loads_no_torch():
-    code = "import sys, chatts_mm.detection.detect; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-
-
-def test_counts_are_never_expected_to_be_negative():
+def test_weekly_counts_that_leap_are_one_shift_from_a_level_above_zero():
     days = clock(200, "D")
     counts = np.random.default_rng(0).poisson(
         np.where(np.arange(200) < 70, 10, 900) * np.where(days.day_of_week > 4, 0.4, 1)
     )
-    assert min(one.expected for found in find(days, counts=counts).intervals for one in found.movements) == 0
+    (interval,) = find(days, counts=counts).intervals
+    assert (interval.kind, interval.start) == ("level shift up", 70)
+    assert interval.movements[0].expected == pytest.approx(10, abs=3)

@@ -239,8 +239,24 @@ def test_missing_damaged_and_unwritable_folders_are_explained(model, tmp_path):
     (tmp_path / WEIGHTS_FILE).write_bytes(b"cut short")
     with pytest.raises(InputError, match="Could not load MindTS"):
         MindTS.load(tmp_path)
-    with pytest.raises(InputError, match="Could not save MindTS"):
+    with pytest.raises(InputError, match="it is a file"):
         model.save(tmp_path / WEIGHTS_FILE)
+
+
+@pytest.mark.parametrize("text", ["", "[]", "null", '{"format_version": "1"}', '{"format_version": 1, "width": -4}'])
+def test_a_damaged_config_is_refused(model, tmp_path, text):
+    model.save(tmp_path)
+    (tmp_path / CONFIG_FILE).write_text(text)
+    with pytest.raises(InputError, match="MindTS"):
+        MindTS.load(tmp_path)
+
+
+def test_a_save_that_does_not_fit_the_disk_keeps_the_earlier_one(model, tmp_path, full_disk):
+    model.save(tmp_path)
+    before = {file.name: file.read_bytes() for file in tmp_path.iterdir()}
+    with full_disk(), pytest.raises(InputError, match="Make room"):
+        model.save(tmp_path)
+    assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
 def test_the_suite_scores_every_method_on_the_last_part(tmp_path, monkeypatch):

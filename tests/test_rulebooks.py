@@ -139,7 +139,9 @@ class Scripted:
     """An engine that asks for rules when a message speaks of them, and otherwise for the highest cpu."""
 
     def __init__(self):
-        self.processor = SimpleNamespace(prompt=lambda series, turns, _: SimpleNamespace(ids=[], turn=turns[-1]))
+        self.processor = SimpleNamespace(
+            prompt=lambda series, turns, *_: SimpleNamespace(ids=[], turn=turns[-1]), encode=list, end_of_turn=""
+        )
         self.openings = []
 
     def line(self, prompt, fits, *_):

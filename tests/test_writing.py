@@ -73,9 +73,9 @@ def test_an_interrupted_exchange_puts_the_old_files_back(tmp_path, old, monkeypa
     assert contents(tmp_path) == old
 
 
-@pytest.mark.parametrize(("alone", "kept"), [(False, {"b": "old b"}), (True, {})])
-def test_a_folder_keeps_its_other_files_unless_told(tmp_path, old, alone, kept):
-    with whole_folder(tmp_path, alone=alone) as draft:
+@pytest.mark.parametrize(("told", "kept"), [({}, {"b": "old b"}), ({"alone": True}, {}), ({"stale": ["b"]}, {})])
+def test_a_folder_keeps_its_other_files_unless_told(tmp_path, old, told, kept):
+    with whole_folder(tmp_path, **told) as draft:
         (draft / "a").write_text("new a")
     assert contents(tmp_path) == {"a": "new a", **kept}
 

@@ -4,16 +4,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from chatts_mm.charts import BEFORE, INK, MARK, MAX_PANELS, Curve, Panel, Places, Shade, places
-from chatts_mm.detection.report import Report
+from chatts_mm.detection.dossier import Dossier
 from chatts_mm.plotting import figure_of
 from chatts_mm.series import Series
 
 
-def incident_chart(report: Report) -> Figure:
+def incident_chart(report: Dossier) -> Figure:
     return figure_of(incident_panels(report), aligned=True)
 
 
-def incident_panels(report: Report, most: int = MAX_PANELS) -> list[Panel]:
+def incident_panels(report: Dossier, most: int = MAX_PANELS) -> list[Panel]:
     """If there are too many series, those of the most serious incidents are shown."""
     involved = [name for incident in report.intervals for name in incident.series]
     chosen = list(dict.fromkeys((*involved, *report.data.names)))[:most]
@@ -25,7 +25,7 @@ def incident_panels(report: Report, most: int = MAX_PANELS) -> list[Panel]:
     return [*panels, score]
 
 
-def _incidents(series: Series, x: Places, report: Report) -> Panel:
+def _incidents(series: Series, x: Places, report: Dossier) -> Panel:
     panel = Panel(series.name, series.unit, [Curve(x[report.places[series.name]], series.values)])
     for rank, incident in enumerate(report.intervals, start=1):
         for movement in (one for one in incident.movements if one.series == series.name):

@@ -13,8 +13,6 @@ from chatts_mm.measure import printing
 from chatts_mm.series import Floats, SeriesSet
 
 MAX_INTERVALS = 20
-_RISK = 0.001
-"""The chance of a false alarm that each view may take, over all points of all series."""
 _EXTRA_WEIGHT = 0.25
 
 
@@ -31,7 +29,10 @@ def detect(data: SeriesSet, extra: Floats | None = None, limit: int | None = MAX
         raise InputError(f"`extra` has shape {np.shape(extra)}. Give one for each of {timeline.length} points.")
     salience, sightings, notes = _scan_all(data, timeline)
     factors = np.ones(timeline.length) if extra is None else _say(salience, np.asarray(extra, np.float64))
-    groups = gather(sightings)
+    groups, slight = gather(sightings, len(data))
+    if slight:
+        named = printing.listed(slight)
+        notes.append(f"Left out as likely chance among {len(data)} series, but listed if searched alone: {named}.")
     intervals = sorted((interval(group, timeline, factors) for group in groups), key=lambda one: -one.score)
     scores = THRESHOLD * (1 - 1 / (1 + salience * factors))
     for points, own in map(marks, groups):
@@ -49,7 +50,7 @@ def _scan_all(data: SeriesSet, timeline: Timeline) -> tuple[Floats, list[Sightin
         if np.isfinite(series.values).sum() < MIN_POINTS or len(readings := Readings.of(series)) < MIN_POINTS:
             short.append(series.name)
             continue
-        found = scan(readings, _RISK / len(data))
+        found = scan(readings)
         sums += np.bincount(places[readings.rows], found.salience, timeline.length)
         counts += np.bincount(places[readings.rows], minlength=timeline.length)
         sightings += [Sighting.of(finding, found, places) for finding in found.findings]

@@ -7,6 +7,7 @@ from chatts_mm.detection.findings import Finding
 from chatts_mm.detection.readings import Readings
 from chatts_mm.detection.result import Kind
 from chatts_mm.detection.robust import quantile
+from chatts_mm.detection.summer_time import HOUR, skipped_hour
 from chatts_mm.measure import counters
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.subject import Indices, Subject
@@ -54,6 +55,7 @@ def gaps(readings: Readings) -> list[Finding]:
     long = np.flatnonzero(lengths > 1.5 * readings.step)
     if len(long) and (wall := readings.clock.wall) is not None and (wall[rows].day_of_week < 5).all():
         lengths[long] -= DAY * _weekend_days(readings, rows[long], rows[long + 1]) * (readings.step <= DAY)
+    lengths[long] -= HOUR * skipped_hour(readings.clock, rows[long])
     ratios = _ratios(lengths / readings.step, _MIN_GAP)
     long = np.flatnonzero(ratios > 1)
     found = []

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
+from chatts_mm.detection.episodes import WEAK
 from chatts_mm.detection.findings import Finding
 from chatts_mm.detection.result import THRESHOLD, Interval, Movement
 from chatts_mm.detection.scan import Scan
@@ -15,6 +17,8 @@ from chatts_mm.series import Floats
 _FAULT = 1.5
 """The salience of a gap, a stuck value or a reset that just passes its limit."""
 _FAULTS = ("gap", "stuck", "counter reset")
+_FEW_SERIES, _MARGIN = 8, 0.06
+"""The highest chance peak among more series than these grows by about this share, for each factor of e in them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +71,16 @@ def _belongs(sighting: Sighting, group: list[Sighting]) -> bool:
     return False
 
 
-def gather(sightings: list[Sighting]) -> list[list[Sighting]]:
+def gather(sightings: list[Sighting], series: int) -> tuple[list[list[Sighting]], list[str]]:
+    """The incidents, and the names of the series whose lone and slight findings are likely chance among so many."""
+    margin = 1 + _MARGIN * math.log(max(series / _FEW_SERIES, 1))
+    groups = _grouped([one for one in sightings if one.ratio > min(WEAK * margin**2, 1)])
+    chance = [len(group) == 1 and group[0].ratio < margin and group[0].movement.kind not in _FAULTS for group in groups]
+    slight = dict.fromkeys(group[0].movement.series for group in compress(groups, chance))
+    return [group for group, lone in zip(groups, chance, strict=True) if not lone], list(slight)
+
+
+def _grouped(sightings: list[Sighting]) -> list[list[Sighting]]:
     """Sightings that overlap or nearly do. A weak one joins an incident that began with it, and starts none."""
     groups: list[list[Sighting]] = []
     active: list[list[Sighting]] = []

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import median_filter
+import scipy
 
 from chatts_mm.series import Floats
 
@@ -22,7 +22,7 @@ def running_median(values: Floats, window: int) -> Floats:
     window = min(window, len(values) - 1) | 1
     if _suits_network(window, len(values)):
         return _tiled(values, window)
-    return np.asarray(median_filter(values, window, mode="mirror"))
+    return np.asarray(scipy.ndimage.median_filter(values, window, mode="mirror"))
 
 
 def slow_median(values: Floats, window: int) -> Floats:

@@ -1,8 +1,9 @@
 """The root cause among a file's series: which moved first in an incident."""
 
 from chatts_mm.detection import telling
+from chatts_mm.detection.dossier import Incident
 from chatts_mm.detection.joining import search
-from chatts_mm.detection.report import Incident, Report
+from chatts_mm.detection.report import Report
 from chatts_mm.detection.routes import evidence_of, scope_of
 from chatts_mm.measure.amounts import parse_number
 from chatts_mm.measure.grammar import ALL

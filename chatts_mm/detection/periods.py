@@ -1,8 +1,7 @@
 """The periods that a series may repeat at, from its autocorrelation."""
 
 import numpy as np
-from scipy import fft
-from scipy.ndimage import uniform_filter1d
+import scipy
 
 from chatts_mm.detection.robust import quantile
 from chatts_mm.series import Floats
@@ -14,7 +13,7 @@ _MIN_CORRELATION = 0.15
 
 def likely_periods(values: Floats, slots: Floats) -> list[float]:
     """In slots, shortest first. Both the slow part and the fast part of the series have a say."""
-    even = np.interp(np.arange(slots[0], slots[-1] + 0.5), slots, values)
+    even = np.interp(np.arange(slots[0], slots[-1] + 0.5), np.maximum.accumulate(slots), values)
     found: list[float] = []
     if len(even) > _MAX_SLOTS:
         size = -(-len(even) // (_MAX_SLOTS // 4))
@@ -28,7 +27,7 @@ def likely_periods(values: Floats, slots: Floats) -> list[float]:
 
 def _without_trend(values: Floats, window: int) -> Floats:
     level = values - np.linspace(values[0], values[-1], len(values))
-    return np.asarray(level - uniform_filter1d(level, max(window, 3)))
+    return np.asarray(level - scipy.ndimage.uniform_filter1d(level, max(window, 3)))
 
 
 def _periods(values: Floats, kept: float) -> list[float]:
@@ -36,8 +35,8 @@ def _periods(values: Floats, kept: float) -> list[float]:
     limit, length = quantile(np.abs(values), kept), len(values)
     if not limit:
         return []
-    clipped, size = np.clip(values / limit, -1, 1), fft.next_fast_len(2 * length, real=True)
-    products = fft.irfft(np.abs(fft.rfft(clipped - clipped.mean(), size)) ** 2, size)[: 2 * length // 3]
+    clipped, size = np.clip(values / limit, -1, 1), scipy.fft.next_fast_len(2 * length, real=True)
+    products = scipy.fft.irfft(np.abs(scipy.fft.rfft(clipped - clipped.mean(), size)) ** 2, size)[: 2 * length // 3]
     if products[0] <= 0:
         return []
     correlation = products / products[0] * length / (length - np.arange(len(products)))

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from chatts_mm.detection.report import Document, Incident, Report
+from chatts_mm.detection.dossier import Document, Incident
+from chatts_mm.detection.report import Report
 from chatts_mm.documents import Documents, Positions, most_relevant
 from chatts_mm.encoders.text import Embed
 from chatts_mm.measure.clock import Clock

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from chatts_mm.detection.summer_time import HOUR, cycle_seconds, skipped_hour
 from chatts_mm.measure import counters
 from chatts_mm.measure.clock import DAY, Clock
 from chatts_mm.measure.subject import Indices, Subject
@@ -30,7 +31,9 @@ class Readings:
         if not counters.is_counter(series):
             return cls(valid.clock, valid.values, valid.rows)
         sound = valid.keep(counters.without_glitches(valid.values) == valid.values)
-        steps = np.diff(sound.seconds) / _usual_step(sound.seconds)
+        steps = np.diff(sound.seconds) / (step := _usual_step(sound.seconds))
+        holes = np.flatnonzero(steps > 1.5)
+        steps[holes] -= HOUR / step * skipped_hour(sound.clock, sound.rows[holes])
         added = np.diff(sound.values) / np.where(steps > 1.5, steps, 1)
         resets = counters.resets_in(sound.values) - 1
         return cls(valid.clock, np.delete(added, resets), np.delete(sound.rows[1:], resets), counter=True)
@@ -45,13 +48,11 @@ class Readings:
 
     @cached_property
     def calendar(self) -> "Calendar":
-        wall = self.clock.wall
-        if wall is None or self.step > 1.5 * DAY:
+        if self.clock.wall is None or self.step > 1.5 * DAY:
             steps = np.round(np.diff(self.clock.seconds[self.rows]) / self.step)
             found = Calendar(np.r_[0, np.cumsum(steps)], 0)
         else:
-            monday = np.datetime64(wall[0].normalize().to_datetime64()) - np.timedelta64(wall[0].day_of_week, "D")
-            found = Calendar.of_seconds((wall.to_numpy()[self.rows] - monday) / np.timedelta64(1, "s"), self.step)
+            found = Calendar.of_seconds(cycle_seconds(self.clock, self.rows, self.values, self.step), self.step)
         if found.slots[-1] - found.slots[0] > _MAX_SLOTS * len(self):
             return Calendar(np.arange(len(self), dtype=np.float64), 0)
         return found
@@ -60,7 +61,7 @@ class Readings:
 @dataclass(frozen=True, eq=False)
 class Calendar:
     slots: Floats
-    """Each value's place on an even grid. Slot 0 starts a Monday, if there are days."""
+    """Each value's place on an even grid. Slot 0 starts a Monday, if there are days. Summer time can repeat an hour."""
     day: int
     """The slots in a day; 0 if there are no days."""
 
@@ -68,8 +69,8 @@ class Calendar:
     def of_seconds(cls, seconds: Floats, step: float) -> "Calendar":
         """Whole weeks with no readings are cut out."""
         day = max(1, round(DAY / step))
-        seconds = np.maximum.accumulate(seconds)
-        seconds[1:] -= np.cumsum(np.maximum(np.floor(np.diff(seconds) / WEEK) - 1, 0)) * WEEK
+        if (steps := np.diff(seconds)).max() >= 2 * WEEK:
+            seconds[1:] -= np.cumsum(np.maximum(np.floor(steps / WEEK) - 1, 0)) * WEEK
         slots = seconds * (day / DAY)
         offset = np.median(slots[:: len(slots) // 1000 + 1] % 1)
         return cls(np.round(slots - offset, 6), day)

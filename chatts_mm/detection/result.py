@@ -19,6 +19,8 @@ Kind = Literal[
     "drop",
     "level shift up",
     "level shift down",
+    "drift up",
+    "drift down",
     "burst of noise",
     "stuck",
     "gap",
@@ -39,7 +41,7 @@ class Movement:
     direction: int
     """1 for up, -1 for down, 0 for neither."""
     value: float | None
-    """At the peak, in the data's unit; for a level shift, the new level. None in a gap."""
+    """At the peak, in the data's unit; for a level shift or a drift, the new level. None in a gap."""
     expected: float | None
     unit: str | None = None
     per_step: bool = False
@@ -108,7 +110,8 @@ class Detection:
 
     def to_csv(self, target: str | Path | TextIO) -> None:
         frame = self.to_frame()
-        frame["series"] = frame["series"].map({names: as_text(names) for names in frame["series"].unique()})
+        cells = {"; ".join(one.series): "; ".join(map(as_text, one.series)) for one in self.intervals}
+        frame["series"] = frame["series"].map({"": ""} | cells)
         write_csv(frame, target)
 
     def to_dict(self) -> dict[str, Any]:

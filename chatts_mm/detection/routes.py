@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from chatts_mm.detection import telling
+from chatts_mm.detection.dossier import Incident
 from chatts_mm.detection.joining import search
 from chatts_mm.detection.quoting import with_documents
-from chatts_mm.detection.report import Incident, Report
+from chatts_mm.detection.report import Report
 from chatts_mm.detection.rulebook import NO_RULES, Restate, Rule, read_rules
 from chatts_mm.detection.rulebook_text import items, sentences
 from chatts_mm.detection.rules import with_rules

@@ -27,9 +27,9 @@ class Habit:
 
     def __init__(self, calendar: Calendar, period: float, shortest: float, points: Indices) -> None:
         self.columns = int(min(_PHASES * period / shortest, period))
-        cells = ((calendar.slots - calendar.slots[0]) * (self.columns / period) + 1e-6).astype(int)
+        cells = ((calendar.slots - calendar.slots.min()) * (self.columns / period) + 1e-6).astype(int)
         self.starts = np.flatnonzero(np.concatenate(([True], cells[1:] != cells[:-1])))
-        self.filled, self.cycles = cells[self.starts], int(cells[-1]) // self.columns + 1
+        self.filled, self.cycles = cells[self.starts], int(cells.max()) // self.columns + 1
         self.own = cells[points]
         cycle, phase = np.divmod(self.own, self.columns)
         self.others = other_cycles(cycle, self.cycles, _VOTES) * self.columns + phase[:, None]

@@ -6,7 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from chatts_mm.detection.report import Fit, Incident, Report, Understanding
+from chatts_mm.detection.dossier import Fit, Incident, Understanding
+from chatts_mm.detection.report import Report
 from chatts_mm.detection.rulebook import Rule, Symptom
 from chatts_mm.detection.scan import MIN_POINTS
 from chatts_mm.detection.telling import quoted

@@ -4,7 +4,7 @@ from functools import reduce
 from itertools import chain
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+import scipy
 
 from chatts_mm.detection.medians import running_max, running_median, slow_median
 from chatts_mm.detection.residuals import WINDOW, Residuals
@@ -41,7 +41,7 @@ def _contrast(raw: Floats, residuals: Residuals) -> Floats:
     far, *others = (_distance(raw, roots, values - one) for one in expected)
     floor = quantile(_distance(raw, roots, np.full(len(raw), -residuals.floor)), 0.5)
     unrest = np.minimum(far, quantile(far, 0.9)) + floor
-    discount = np.sqrt(uniform_filter1d(unrest / unrest.mean(), _SURROUNDINGS))
+    discount = np.sqrt(scipy.ndimage.uniform_filter1d(unrest / unrest.mean(), _SURROUNDINGS))
     return _relative(sum(_relative(one, floor) for one in (far, *others)) / discount, 1)
 
 
@@ -68,6 +68,6 @@ def _sizes(raw: Floats, away: Floats, residuals: Residuals) -> Floats:
     """The most unusual of the distances from the running median, the overall median and the long-run level."""
     distances = chain(
         (residuals.values - residuals.level, raw - quantile(raw, 0.5)),
-        (uniform_filter1d(away, width) for width in _WIDTHS),
+        (scipy.ndimage.uniform_filter1d(away, width) for width in _WIDTHS),
     )
     return reduce(np.maximum, (_relative(np.abs(distance), residuals.floor) for distance in distances))

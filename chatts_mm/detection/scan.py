@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chatts_mm.detection import faults
+from chatts_mm.detection.drift import drift
 from chatts_mm.detection.episodes import WEAK, Episode, find_episodes
 from chatts_mm.detection.findings import Finding, describe
 from chatts_mm.detection.readings import Readings
@@ -12,12 +13,14 @@ from chatts_mm.detection.residuals import Residuals
 from chatts_mm.detection.robust import quantile, thinned
 from chatts_mm.detection.routine import Habit, routine_periods, with_leeway
 from chatts_mm.detection.salience import salience
-from chatts_mm.detection.seasons import find_seasons
+from chatts_mm.detection.scale import Scale
+from chatts_mm.detection.seasons import find_seasons, wave_across
 from chatts_mm.detection.views import View, point_views, wide_views
 from chatts_mm.series import Floats
 
 MIN_POINTS = 8
-_EXTREME = 1e100
+_RISK = 0.001
+"""The chance of a false alarm that each view may take, over all points of the series."""
 _MIN_CHANGES = 8
 
 
@@ -29,40 +32,54 @@ class Scan:
     findings: list[Finding]
 
 
-def scan(readings: Readings, risk: float) -> Scan:
-    """`risk` is the chance of a false alarm that each view may take."""
-    # Squares of very large or small values would not fit in a float.
-    largest = float(np.abs(readings.values).max())
-    unit = largest if largest and not 1 / _EXTREME < largest < _EXTREME else 1.0
-    scores, found = _search(readings if unit == 1 else replace(readings, values=readings.values / unit), risk)
+def scan(readings: Readings) -> Scan:
+    scale = Scale.of(readings.values)
+    scores, found = _search(replace(readings, values=scale.tamed(readings.values)) if scale.acts else readings)
     least = 0.0 if readings.values.min() >= 0 else -np.inf
 
-    def level(value: float | None) -> float | None:
-        """An estimate is not negative where no reading is."""
-        return value and max(value * unit, least)
+    def restored(one: Finding) -> Finding:
+        """A reading is given as it was read. An estimate is not negative where no reading is."""
+        read = readings.values[np.searchsorted(readings.rows, one.peak)][None]
+        value, expected = (level and max(scale.restored(level), least) for level in (one.value, one.expected))
+        return replace(one, value=float(read[0]) if one.value == scale.tamed(read)[0] else value, expected=expected)
 
-    found = [replace(one, value=level(one.value), expected=level(one.expected)) for one in found]
-    found += faults.gaps(readings) + (faults.counter_faults(readings) if readings.counter else [])
-    return Scan(readings, scores, found)
+    found = [*map(restored, found), *faults.gaps(readings)]
+    return Scan(readings, scores, found + (faults.counter_faults(readings) if readings.counter else []))
 
 
-def _search(readings: Readings, risk: float) -> tuple[Floats, list[Finding]]:
+def _search(readings: Readings) -> tuple[Floats, list[Finding]]:
     values = readings.values
     if values.min() == values.max():
         return np.zeros(len(values)), []
-    seasons, wave = find_seasons(values, readings.calendar)
-    periods = routine_periods(values, readings.calendar, [season.period for season in seasons])
-    floor = _floor(values, wave)
-    wave = with_leeway(values, wave, readings.calendar, periods, floor)
-    residuals = Residuals.of(values, wave, floor)
+    calendar = readings.calendar
+    seasons, wave = find_seasons(values, calendar)
+    periods = routine_periods(values, calendar, [season.period for season in seasons])
+    residuals, episodes = _episodes(readings, periods, wave)
+    strong = _strong(episodes)
+    if seasons and len(strong) > 1 and (steps := [one for one in strong if one.shape == "step"]):
+        # Cycles from the other side of a level shift say wrongly what is usual.
+        shift = max(steps, key=lambda step: abs(step.size)).last
+        again = _episodes(readings, periods, wave_across(shift, seasons, values, calendar))
+        if 2 * (len(_strong(again[1])) - 1) < len(strong):  # half of the others are explained
+            residuals, episodes = again
+    found = describe(readings, residuals, episodes + faults.stuck(readings))
+    return salience(values, residuals), found + drift(readings, residuals, found)
+
+
+def _episodes(readings: Readings, periods: list[float], wave: Floats) -> tuple[Residuals, list[Episode]]:
+    values, floor = readings.values, _floor(readings.values, wave)
+    residuals = Residuals.of(values, with_leeway(values, wave, readings.calendar, periods, floor), floor)
     despiked = residuals.despiked()
-    views = [*point_views(residuals, risk), *wide_views(residuals, despiked, risk)]
+    views = [*point_views(residuals, _RISK), *wide_views(residuals, despiked, _RISK)]
     ratios = [view.limits.ratios(view.statistic) for view in views]
     damping = _damping(readings, periods, views, ratios)
     ratios = [ratio / damping[view.centres] for view, ratio in zip(views, ratios, strict=True)]
     episodes = find_episodes(residuals, despiked, views, ratios)
-    episodes = [episode for episode in episodes if not _drifted(episode, readings, residuals.level)]
-    return salience(values, residuals), describe(readings, residuals, episodes + faults.stuck(readings))
+    return residuals, [episode for episode in episodes if not _across_gap(episode, readings, residuals.level)]
+
+
+def _strong(episodes: list[Episode]) -> list[Episode]:
+    return [episode for episode in episodes if episode.ratio > 1]
 
 
 def _floor(values: Floats, wave: Floats) -> float:
@@ -77,7 +94,7 @@ def _floor(values: Floats, wave: Floats) -> float:
     return max(step * max(0.75 * still**0.5, 0.02), 0.003 * float(np.ptp(wave)), 4 * float(np.spacing(largest)))
 
 
-def _drifted(episode: Episode, readings: Readings, level: Floats) -> bool:
+def _across_gap(episode: Episode, readings: Readings, level: Floats) -> bool:
     """Whether an episode lies across a gap in which the level often moves as far."""
     rows = readings.rows[max(0, episode.first - 2) : episode.last + 3]
     hole = min(round(np.diff(readings.clock.seconds[rows]).max() / readings.step), len(level) // 8)

@@ -1,14 +1,14 @@
 """What a series usually does at each point of its cycle, judged from the cycles around it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import map_coordinates, uniform_filter1d
+import scipy
 
 from chatts_mm.detection.medians import middle, running_median
 from chatts_mm.detection.periods import MIN_CYCLES, likely_periods
 from chatts_mm.detection.readings import Calendar
-from chatts_mm.detection.robust import quantile
+from chatts_mm.detection.robust import median, quantile
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.measure.subject import Indices
 from chatts_mm.series import Floats, Mask
@@ -22,6 +22,8 @@ _GAIN = 0.15
 _COPIED = 0.55
 """The share that a wave from under 4 cycles removes by chance, as it partly copies the values."""
 _SMOOTH_PERIOD = 40
+_OWN_CYCLES = 4
+"""With so many, one side of a level shift needs no votes from the other."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Season:
 
     def wave(self, values: Floats, slots: Floats) -> Floats:
         """What the season adds to each value."""
+        phases, slots = slots, np.maximum.accumulate(slots)
         first, columns = int(max(slots[0], 0) // self.period), int(np.ceil(self.period))
         cycles = np.arange(first, slots[-1] // self.period + 1 + (slots[-1] % self.period > self.period - 1))
         grid = (cycles[:, None] + np.arange(columns) / columns) * self.period
@@ -47,14 +50,14 @@ class Season:
         known = np.isfinite(waves)
         if not known.any():
             return np.zeros(len(values))
-        return _without_noise(self._between(slots, grid[known], waves[known]), values, self.period)
+        return _without_noise(self._between(phases, grid[known], waves[known]), values, self.period)
 
     def _between(self, wanted: Floats, places: Floats, values: Floats) -> Floats:
         """Interpolation. Straight lines would flatten a short cycle that is out of step with the slots."""
         if self.period % 1 == 0 or self.period > _SMOOTH_PERIOD:
             return np.interp(wanted, places, values)
         ranks = np.interp(wanted, places, np.arange(len(places)))
-        return np.asarray(map_coordinates(values, ranks[None], mode="nearest"))
+        return np.asarray(scipy.ndimage.map_coordinates(values, ranks[None], mode="nearest"))
 
     def _waves(self, table: Floats) -> tuple[Floats, Floats]:
         """(cycles, columns) to the waves of that shape, and each cycle's level."""
@@ -97,8 +100,8 @@ def _without_noise(wave: Floats, values: Floats, period: float) -> Floats:
     """The wave smoothed, as widely as its fine detail is only the other cycles' noise."""
     for width in (25, 9, 3):
         if 12 * width <= period:
-            smooth = uniform_filter1d(wave, width)
-            detail, actual = wave - smooth, values - uniform_filter1d(values, width)
+            smooth = scipy.ndimage.uniform_filter1d(wave, width)
+            detail, actual = wave - smooth, values - scipy.ndimage.uniform_filter1d(values, width)
             if detail @ np.clip(actual, 2 * detail.min(), 2 * detail.max()) < 0.3 * (detail @ detail):
                 return np.asarray(smooth)
     return wave
@@ -136,6 +139,35 @@ def find_seasons(values: Floats, calendar: Calendar) -> tuple[list[Season], Floa
         found.append(best)
         wave += best.wave(rest, calendar.slots)
     return found, wave
+
+
+def wave_across(shift: int, seasons: list[Season], values: Floats, calendar: Calendar) -> Floats:
+    """What the seasons add, judged with a level shift at this point taken out. The swing may have grown with it."""
+    slots, later = np.maximum.accumulate(calendar.slots), np.arange(len(values)) >= shift
+    lag = max(
+        season.period * (7 if season.weekends and calendar.span > 14 * season.period else 1) for season in seasons
+    )
+    paired = later & (slots < slots[shift] + lag) & (slots >= slots[0] + lag)
+    after, before = values[paired], np.interp(slots[paired] - lag, slots, values)
+    added, factor = median(after - before) if paired.any() else 0.0, 1.0
+    if min(after.sum(), before.sum()) > 0:
+        ratio = after.sum() / before.sum()
+        if np.abs(after - ratio * before).sum() < np.abs(after - before - added).sum():
+            added, factor = 0.0, ratio
+    gain = np.where(later, factor, 1)
+    plain = [replace(season, proportional=season.proportional and factor == 1) for season in seasons]
+    wave = gain * _summed(plain, (values - added * later) / gain, calendar)
+    for side in (slice(shift), slice(shift, None)):
+        if len(values[side]) and calendar[side].span >= _OWN_CYCLES * lag:
+            wave[side] = _summed(plain, values[side], calendar[side])
+    return wave
+
+
+def _summed(seasons: list[Season], values: Floats, calendar: Calendar) -> Floats:
+    wave = np.zeros(len(values))
+    for season in seasons:
+        wave += season.wave(values - wave, calendar.slots)
+    return wave
 
 
 def _candidates(values: Floats, calendar: Calendar, taken: list[float]) -> list[Season]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
 from chatts_mm.detection.robust import block_maxima, median, quantile
 from chatts_mm.series import Floats
@@ -56,11 +56,13 @@ def limits(statistic: Floats, overlap: int, risk: float, floor: float) -> Limits
 
 def _limit(values: Floats, peaks: Floats, sides: int, draws: int, count: float, risk: float, floor: float) -> float:
     """Tukey's h distribution through the body and the median of the blocks' peaks, which few incidents cannot move."""
-    z_body, z_peak = -ndtri(_BODY), -ndtri((1 - 0.5 ** (1 / draws)) / sides)
-    z_limit = -ndtri(risk / count / 2)
+    z_body, z_peak = -scipy.special.ndtri(_BODY), -scipy.special.ndtri((1 - 0.5 ** (1 / draws)) / sides)
+    z_limit = -scipy.special.ndtri(risk / count / 2)
     body = max(quantile(values, 1 - _BODY * sides) / z_body, floor)
     tail = max(median(peaks) / z_peak, floor)
-    normal = (tail if draws < 8 else max(tail, (body + tail) / 2)) * -stdtrit(0.6 * count + 2, risk / count / 2)
+    normal = (tail if draws < 8 else max(tail, (body + tail) / 2)) * -scipy.special.stdtrit(
+        0.6 * count + 2, risk / count / 2
+    )
     # Where windows overlap, the flanks of an incident would pass for ordinary peaks.
     ordinary = np.sort(peaks[peaks < normal]) if count >= len(values) else peaks[:0]
     runner_up = _CLEAR * ordinary[-2] if len(ordinary) > 1 else 0.0

@@ -4,7 +4,7 @@ import textwrap
 
 import numpy as np
 
-from chatts_mm.detection.report import Incident, Report
+from chatts_mm.detection.dossier import Dossier, Incident
 from chatts_mm.detection.result import Movement
 from chatts_mm.detection.rulebook_text import sentences
 from chatts_mm.measure.clock import Clock
@@ -40,14 +40,14 @@ def is_shift(movement: Movement) -> bool:
     return movement.kind.startswith("level shift")
 
 
-def size(report: Report, movement: Movement) -> str:
+def size(report: Dossier, movement: Movement) -> str:
     """How far it went, in the data's units."""
     value, expected, unit, each = movement.value, movement.expected, movement.unit, " a step" * movement.per_step
     if value is None:
         return f"with no values for {_silence(report, movement)}"
     if expected is None:
         return f"held at {quantity(value, unit)}{each}"
-    if is_shift(movement):
+    if is_shift(movement) or movement.kind.startswith("drift"):
         return f"from {estimate(expected, value, unit)} to {estimate(value, expected, unit)}{each}"
     reached = quantity(value, unit, abs(value - expected))
     if movement.kind == "counter reset":
@@ -55,14 +55,14 @@ def size(report: Report, movement: Movement) -> str:
     return f"reaching {reached}{each} against an expected {estimate(expected, value, unit)}"
 
 
-def _silence(report: Report, gap: Movement) -> str:
+def _silence(report: Dossier, gap: Movement) -> str:
     """A gap covers its blank rows or, if it has none, the readings on either side."""
     series = report.data[gap.series]
     clock, (first, last) = Clock(series), report.rows(gap.series, gap.onset, gap.end)
     return clock.length(clock.seconds[last] - clock.seconds[first] + clock.step * np.isnan(series.values[first]))
 
 
-def row(report: Report, incident: Incident) -> Fields:
+def row(report: Dossier, incident: Incident) -> Fields:
     """Named for the series that moved first. The others are in the detail."""
     first, *others = incident.movements
     alike = [
@@ -96,7 +96,7 @@ def cut(shown: int, total: int) -> list[str]:
     return [f"{'This is' if shown == 1 else 'These are'} the top {shown} of {total} incidents."] * (shown < total)
 
 
-def listing(report: Report, top: int | None = None) -> str:
+def listing(report: Dossier, top: int | None = None) -> str:
     """A ranked list, with a line for each incident and indented lines under it."""
     lines, shown = [], report.intervals[:top]
     for rank, incident in enumerate(shown, start=1):

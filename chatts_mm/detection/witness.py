@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from chatts_mm.detection import telling
+from chatts_mm.detection.dossier import Dossier, Incident
 from chatts_mm.detection.findings import nearby
 from chatts_mm.detection.readings import Readings
-from chatts_mm.detection.report import Incident, Report
 from chatts_mm.detection.result import Movement
 from chatts_mm.detection.rulebook import Symptom
 from chatts_mm.measure.amounts import parse_duration
@@ -34,7 +34,7 @@ class Conduct:
 
 
 class Witness:
-    def __init__(self, series: Series, report: Report) -> None:
+    def __init__(self, series: Series, report: Dossier) -> None:
         self.name, self.subject, self.places = series.name, Subject.of(series), report.places[series.name]
         self._report = report
         self._movements = [one for found in report.intervals for one in found.movements if one.series == series.name]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from chatts_mm.detection.robust import middle
+from chatts_mm.detection.medians import middle
 from chatts_mm.documents import Positions, embed_distinct
 from chatts_mm.encoders.text import Embed
 from chatts_mm.series import Floats

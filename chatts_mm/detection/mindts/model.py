@@ -22,6 +22,7 @@ from chatts_mm.documents import Documents
 from chatts_mm.encoders.text import Embed, SentenceEncoder
 from chatts_mm.errors import InputError
 from chatts_mm.series import Floats, SeriesSet
+from chatts_mm.writing import whole_folder
 
 CONFIG_FILE, WEIGHTS_FILE = "mindts_config.json", "mindts.safetensors"
 MIN_POINTS = 24
@@ -88,19 +89,13 @@ class MindTS:
 
     def save(self, folder: str | Path) -> None:
         """Writes the settings and weights: no values, names or text."""
-        folder = Path(folder)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            save_file(self.network.state_dict(), folder / WEIGHTS_FILE)
-            (folder / CONFIG_FILE).write_text(json.dumps(asdict(self.config), indent=2) + "\n", encoding="utf-8")
-        except (OSError, SafetensorError) as error:
-            raise InputError(
-                f"Could not save MindTS in {folder}: {error}. Choose a folder you can write to."
-            ) from error
+        with whole_folder(folder) as draft:
+            save_file(self.network.state_dict(), draft / WEIGHTS_FILE)
+            (draft / CONFIG_FILE).write_text(json.dumps(asdict(self.config), indent=2) + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, folder: str | Path, embed: Embed | None = None) -> Self:
-        folder = Path(folder)
+        folder = Path(folder).expanduser()
         try:
             table = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8"))
             if table["format_version"] > FORMAT_VERSION:
@@ -111,8 +106,8 @@ class MindTS:
                 raise ValueError("Its weights are not all finite")
         except InputError:
             raise
-        except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
-            cause = str(error).splitlines()[0].rstrip(".:")
+        except (OSError, ValueError, TypeError, KeyError, RuntimeError, MemoryError, SafetensorError) as error:
+            cause = str(error).partition("\n")[0].rstrip(".:")
             raise InputError(f"Could not load MindTS from {folder}: {cause}. Give a folder that it saved.") from error
         return cls(network, embed)
 

@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 
+from chatts_mm.detection.medians import middle
 from chatts_mm.detection.mindts.exogenous import Vectors
 from chatts_mm.detection.mindts.network import Network
 from chatts_mm.detection.mindts.windows import Channel, complementary_masks, prepare, typical
-from chatts_mm.detection.robust import middle
 from chatts_mm.series import Floats
 
 _WINDOWS = 256

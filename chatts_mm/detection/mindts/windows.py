@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from chatts_mm.detection.medians import middle
 from chatts_mm.detection.mindts.endogenous import UNKNOWN, describe
 from chatts_mm.detection.mindts.exogenous import UNREAD, Vectors
-from chatts_mm.detection.robust import middle, quantile
+from chatts_mm.detection.robust import quantile
 from chatts_mm.diffusion.scaling import Scaling
 from chatts_mm.documents import Positions
 from chatts_mm.series import Floats, Mask

@@ -1,0 +1,54 @@
+"""A level that held still and then began to slide, too slowly for any window to see, as memory does in a leak."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from chatts_mm.detection.findings import Finding
+from chatts_mm.detection.readings import Readings
+from chatts_mm.detection.residuals import Residuals
+from chatts_mm.detection.robust import quantile
+
+_BLOCKS, _MIN_BLOCK = 48, 2
+_MIN_STILL, _MIN_SLIDE = 16, 4
+"""In blocks."""
+_MIN_NOISES, _MIN_MISFITS, _MIN_WANDERS = 4.0, 10.0, 4.0
+"""The slide's size, over the points' noise, the blocks' distance from the fit, and their range while still."""
+_MAX_MISFIT = 1.5
+"""Over the blocks' own noise. A walk or a steady curve strays further from a bent line."""
+
+_STARTS, _ENDS = np.array(
+    [(start, end) for start in range(_MIN_STILL, _BLOCKS) for end in range(start + _MIN_SLIDE, _BLOCKS)]
+).T
+_RAMPS = np.clip((np.arange(_BLOCKS) - _STARTS[:, None]) / (_ENDS - _STARTS)[:, None], 0, 1)
+_CENTRED = _RAMPS - _RAMPS.mean(1, keepdims=True)
+_NORMS = np.linalg.norm(_CENTRED, axis=1)
+_CURVES = np.linalg.qr(np.vander(np.linspace(-1, 1, _BLOCKS), 3))[0]
+"""A basis of the parabolas. A series that fits one as well was never still."""
+
+
+def drift(readings: Readings, residuals: Residuals, others: list[Finding]) -> list[Finding]:
+    """One at most, and none if a level shift among the `others` explains it."""
+    if len(readings) < _BLOCKS * _MIN_BLOCK:
+        return []
+    edges = np.linspace(0, len(readings), _BLOCKS + 1).astype(np.intp)
+    blocks = np.array([quantile(residuals.values[start:end], 0.5) for start, end in pairwise(edges)])
+    rest = blocks - blocks.mean()
+    best = int(np.abs(_CENTRED @ rest / _NORMS).argmax())
+    size, start, end = float(_CENTRED[best] @ rest / _NORMS[best] ** 2), _STARTS[best], _ENDS[best]
+    misses, still = rest - size * _CENTRED[best], residuals.values[: edges[start]]
+    noise = max(quantile(np.abs(still - quantile(still, 0.5)), 0.68), residuals.floor)
+    ratio = abs(size) / max(_MIN_NOISES * noise, _MIN_MISFITS * misses.std(), _MIN_WANDERS * np.ptp(blocks[:start]))
+    if ratio <= 1 or misses.std() > max(_MAX_MISFIT * np.diff(misses).std() / np.sqrt(2), 0.01 * abs(size)):
+        return []
+    if misses.var() > 0.9 * np.var(rest - _CURVES @ (rest @ _CURVES)) or np.abs(np.diff(blocks)).max() > abs(size) / 2:
+        return []
+    centres = (edges[:-1] + edges[1:]) // 2
+    first, last = centres[start], centres[end] if end < _BLOCKS - 1 else len(readings) - 1
+    size *= (last - first) / (centres[end] - first)
+    first, last = int(readings.rows[first]), int(readings.rows[last])
+    if any(one.kind.startswith("level shift") and one.ratio > 1 and first <= one.peak <= last for one in others):
+        return []
+    before = float(readings.values[: edges[start]].mean() - (still.mean() - blocks[:start].mean()))
+    moved = int(np.sign(size)), before + size, before, ratio, readings.counter, np.array([last])
+    return [Finding("drift up" if size > 0 else "drift down", first, last, last, *moved)]
