@@ -15,6 +15,7 @@ from chatts_mm.train.mixture import SETS
 from chatts_mm.train.own_rows import OwnRows, tell
 from chatts_mm.train.packing import Row, collate
 from chatts_mm.train.recipe import AlignStage
+from chatts_mm.writing import whole_file
 
 _NEARLY_FULL = 50
 _DRAWS = 8
@@ -98,4 +99,5 @@ class Batches:
                 raise InputError(f"{self._folder.parent} holds a run on other data. Give another --output.")
         elif digests:
             self._folder.mkdir(parents=True, exist_ok=True)
-            record.write_text(digests)
+            with whole_file(record) as draft:
+                draft.write_text(digests)

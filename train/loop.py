@@ -1,5 +1,6 @@
 """One stage of training on the transformers Trainer: progress, checkpoints and resuming."""
 
+import json
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -55,9 +56,16 @@ class _Trainer(Trainer):
 
 
 def last_checkpoint(folder: Path) -> str | None:
-    """The trainer's state is written last, so a checkpoint without it was cut short."""
-    whole = [path.parent for path in folder.glob("checkpoint-*/trainer_state.json") if path.stat().st_size]
+    """The trainer's state is written last, so a checkpoint without all of it was cut short."""
+    whole = [path.parent for path in folder.glob("checkpoint-*/trainer_state.json") if _is_json(path)]
     return str(max(whole, key=lambda path: int(path.name.rpartition("-")[2]))) if whole else None
+
+
+def _is_json(path: Path) -> bool:
+    try:
+        return bool(json.loads(path.read_bytes()))
+    except (OSError, ValueError):
+        return False
 
 
 def _workers(stage: Stage) -> int:

@@ -155,13 +155,31 @@ def _recipe(table: dict[str, Any]) -> Recipe:
     return recipe
 
 
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    nested = [key for key in changes if isinstance(changes[key], dict) and isinstance(base.get(key), dict)]
+    return base | changes | {key: _merged(base[key], changes[key]) for key in nested}
+
+
+def _packaged() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
+
+
+def _table(path: Path) -> dict[str, Any]:
+    """A file that is `like` a packaged recipe gives only what differs."""
+    table = tomllib.loads(path.read_text(encoding="utf-8"))
+    if (like := table.pop("like", None)) is None:
+        return table
+    if like not in _packaged():
+        raise ValueError(f"like names one of: {', '.join(_packaged())}")
+    return _merged(_table(_packaged()[like]), table)
+
+
 def load_recipe(name: str) -> Recipe:
     """A packaged recipe by name, or a TOML file by path."""
-    packaged = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
-    path = packaged.get(name, Path(name))
+    path = _packaged().get(name, Path(name))
     if not path.is_file():
-        raise InputError(f"There is no recipe {name!r}. Give a TOML file or one of: {', '.join(packaged)}.")
+        raise InputError(f"There is no recipe {name!r}. Give a TOML file or one of: {', '.join(_packaged())}.")
     try:
-        return _recipe(tomllib.loads(path.read_text(encoding="utf-8")))
+        return _recipe(_table(path))
     except (TypeError, ValueError) as error:
         raise InputError(f"{path} is not a valid recipe: {error}") from error

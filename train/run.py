@@ -1,6 +1,7 @@
 """The one entry point for training: the encoder, both language stages, the diffusion decoder, and forecasting."""
 
 import shutil
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
@@ -18,11 +19,12 @@ from chatts_mm.precision import has_fast_bf16
 from chatts_mm.train.align import align, choose_weights, start_projector
 from chatts_mm.train.batches import Batches
 from chatts_mm.train.decoder import train_decoder
-from chatts_mm.train.forecast import train_forecast
+from chatts_mm.train.forecast import FITTED_FILES, train_forecast
 from chatts_mm.train.launch import is_first_rank
 from chatts_mm.train.pretrain import pretrain
 from chatts_mm.train.recipe import Recipe
 from chatts_mm.train.zero import gather, loading_in_parts
+from chatts_mm.writing import DRAFT_PREFIX, whole_folder
 
 
 def open_processor(recipe: Recipe) -> ChatTSProcessor:
@@ -96,13 +98,16 @@ def train(recipe: Recipe, folder: Path) -> Path:
     """Run the recipe, resuming from whatever `folder` holds, and return the finished checkpoint's folder."""
     set_seed(recipe.seed)
     finished, first = folder / "checkpoint", is_first_rank()
-    if recipe.encoder.steps or recipe.language_stages or not recipe.start:
-        _train_language_model(recipe, folder, finished)
-    elif first and (source := checkpoint_folder(recipe.start)).resolve() != finished.resolve():
-        shutil.copytree(source, finished, ignore=shutil.ignore_patterns("README.md"), dirs_exist_ok=True)
-    decoder = train_decoder(recipe, folder / "decoder") if recipe.decoder.steps else load_decoder(recipe.start)
-    if recipe.forecast.steps:
-        train_forecast(recipe, decoder, folder, finished)
-    if first:
-        decoder.save(finished)
+    stale = FITTED_FILES if recipe.forecast.steps and recipe.forecast.data else ()
+    with whole_folder(finished, stale=stale) if first else nullcontext(finished) as draft:
+        if recipe.encoder.steps or recipe.language_stages or not recipe.start:
+            _train_language_model(recipe, folder, draft)
+        elif first:
+            left_out = shutil.ignore_patterns("README.md", f"{DRAFT_PREFIX}*", *stale)
+            shutil.copytree(checkpoint_folder(recipe.start), draft, ignore=left_out, dirs_exist_ok=True)
+        decoder = train_decoder(recipe, folder / "decoder") if recipe.decoder.steps else load_decoder(recipe.start)
+        if recipe.forecast.steps:
+            train_forecast(recipe, decoder, folder, draft)
+        if first:
+            decoder.save(draft)
     return finished

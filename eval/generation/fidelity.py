@@ -27,6 +27,7 @@ from chatts_mm.eval.report import Report, progress
 from chatts_mm.series import Floats
 from chatts_mm.train.diffusion import fit_decoder
 from chatts_mm.train.recipe import Stage
+from chatts_mm.writing import whole_file
 
 SEED, BATCH_SIZE, LEARNING_RATE = 0, 64, 3e-3
 SAMPLING_BATCH, SAMPLING_STEPS = 128, 8
@@ -65,8 +66,8 @@ def _cached(path: Path, make: Callable[[], Any]) -> Any:
     if not path.is_file():
         _log(f"Making {path}")
         path.parent.mkdir(parents=True, exist_ok=True)
-        torch.save(make(), partial := path.with_suffix(".partial"))
-        partial.replace(path)
+        with whole_file(path) as draft:
+            torch.save(make(), draft)
     return torch.load(path, map_location="cpu")
 
 
