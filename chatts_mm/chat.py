@@ -21,10 +21,10 @@ from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.model.prompting import Prompt, check_placeholders
 from chatts_mm.model.references import render, settled
 from chatts_mm.model.sentences import taught
-from chatts_mm.model.transcript import CALL, HAND_OVER, PLACEHOLDER, Step, Turn, numbered_questions
 from chatts_mm.placeholders import named_by
 from chatts_mm.restating import LINE_TOKENS, restated, whole_clauses
 from chatts_mm.series import Series, SeriesSet
+from chatts_mm.transcript import CALL, HAND_OVER, PLACEHOLDER, Step, Turn, numbered_questions
 
 MAX_QUESTION_CHARACTERS = 12_000
 _PROMPT_TOKENS = 768

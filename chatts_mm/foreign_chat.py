@@ -17,9 +17,9 @@ from chatts_mm.measure.printing import counted, listed
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.measure.selection import Request
 from chatts_mm.model.engine import Engine, Sampling
-from chatts_mm.model.transcript import PLACEHOLDER, Turn
 from chatts_mm.restating import Reader
 from chatts_mm.series import Floats, Series, SeriesSet
+from chatts_mm.transcript import PLACEHOLDER, Turn
 
 if TYPE_CHECKING:
     from chatts_mm.model.foreign.engine import ForeignEngine, Piece

@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from chatts_mm.model.transcript import PLACEHOLDER
 from chatts_mm.series import SeriesSet
+from chatts_mm.transcript import PLACEHOLDER
 
 _QUOTED = re.compile(r'["“]([^"”\n]+)["”]')
 _LEAD_IN = re.compile(

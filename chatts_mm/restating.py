@@ -6,7 +6,7 @@ from chatts_mm.measure.grammar import Call, parse_call
 from chatts_mm.model import constraints
 from chatts_mm.model.engine import Cut, Engine, Sampling
 from chatts_mm.model.prompting import Prompt
-from chatts_mm.model.transcript import CALL, PLACEHOLDER, Turn
+from chatts_mm.transcript import CALL, PLACEHOLDER, Turn
 
 LINE_TOKENS = 120
 

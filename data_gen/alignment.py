@@ -18,8 +18,8 @@ from chatts_mm.measure.grammar import parse_call
 from chatts_mm.measure.printing import number
 from chatts_mm.measure.result import Result
 from chatts_mm.model.references import render
-from chatts_mm.model.transcript import PLACEHOLDER, Step, Turn
 from chatts_mm.series import Series, SeriesSet
+from chatts_mm.transcript import PLACEHOLDER, Step, Turn
 
 ATTRIBUTES = ("trend", "season", "noise", "events")
 _LONG_NAMES = (

@@ -13,8 +13,8 @@ from chatts_mm.data_gen.threads import Thread
 from chatts_mm.dice import Dice
 from chatts_mm.measure.conditions import has_condition
 from chatts_mm.measure.grammar import ALL, Call
-from chatts_mm.model.transcript import PLACEHOLDER, Step, Turn
 from chatts_mm.series import SeriesSet
+from chatts_mm.transcript import PLACEHOLDER, Step, Turn
 
 _PRESENTING = ("{name}: {series}", '"{name}" is {series}', "{name} {series}", "{name} = {series}", "{series}")
 _FOLLOWED_UP = ("max", "min", "mean", "total", "value", "count", "ever", "first", "share", "trend", "events", "growth")

@@ -22,8 +22,8 @@ from chatts_mm.dice import Dice
 from chatts_mm.errors import InputError
 from chatts_mm.generation.catalogue import draw_metrics
 from chatts_mm.model.references import render
-from chatts_mm.model.transcript import Turn
 from chatts_mm.series import Floats
+from chatts_mm.transcript import Turn
 
 FORMAT_VERSION = 1
 TSEVOL = "tsevol"

@@ -8,8 +8,8 @@ from chatts_mm.data_gen.orders import Order, orders, retyped
 from chatts_mm.data_gen.threads import sentence
 from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import ALL, Call
-from chatts_mm.model.transcript import Step, Turn
 from chatts_mm.series import SeriesSet
+from chatts_mm.transcript import Step, Turn
 
 
 def readings(dice: Dice, texts: list[Order]) -> Dialogue:

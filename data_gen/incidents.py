@@ -11,7 +11,7 @@ from chatts_mm.data_gen.threads import sentence
 from chatts_mm.data_gen.wording import calls_of, fill, typed
 from chatts_mm.dice import Dice
 from chatts_mm.model.sentences import sentences_of
-from chatts_mm.model.transcript import Step, Turn
+from chatts_mm.transcript import Step, Turn
 
 _RULED = ("ruled", "unruled")
 

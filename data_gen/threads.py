@@ -14,7 +14,7 @@ from chatts_mm.measure.options import options_in
 from chatts_mm.measure.result import Result
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.model.sentences import sentences_of, taught
-from chatts_mm.model.transcript import Step, Turn
+from chatts_mm.transcript import Step, Turn
 
 _SLOW = ("check", "identify", "choose")
 _BARE_NAME = len("value")

@@ -15,8 +15,8 @@ from chatts_mm.dice import Dice
 from chatts_mm.encoders.normalise import normalise
 from chatts_mm.encoders.taxonomy import EVENTS
 from chatts_mm.eval.report import Report, mean, progress
-from chatts_mm.model.transcript import PLACEHOLDER
 from chatts_mm.series import Floats
+from chatts_mm.transcript import PLACEHOLDER
 
 _LENGTH = 256
 

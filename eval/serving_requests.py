@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from chatts_mm.model.transcript import PLACEHOLDER
+from chatts_mm.transcript import PLACEHOLDER
 
 CHAT, DETECT = "/v1/chat/completions", "/v1/detect"
 _NAMES = ("cpu", "memory", "latency", "sales", "traffic", "pressure", "humidity", "voltage")

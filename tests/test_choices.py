@@ -9,7 +9,7 @@ from chatts_mm.measure.grammar import parse_call
 from chatts_mm.measure.options import options_in
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.model.constraints import call_fits
-from chatts_mm.model.transcript import numbered_questions
+from chatts_mm.transcript import numbered_questions
 
 STEPS = np.arange(128)
 WOBBLE = np.random.default_rng(0).normal(0, 0.05, 128)

@@ -19,7 +19,7 @@ from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.opening import open_backend
 from chatts_mm.model.torch_backend import TorchBackend
-from chatts_mm.model.transcript import Turn
+from chatts_mm.transcript import Turn
 
 IDS = np.random.default_rng(0).integers(100, 40_000, 2400).tolist()
 

@@ -12,7 +12,6 @@ from chatts_mm.dice import Dice
 from chatts_mm.eval import throughput
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
-from chatts_mm.model.transcript import HAND_OVER
 from chatts_mm.train import own_rows, run
 from chatts_mm.train.align import Objective, add_adapter
 from chatts_mm.train.batches import Batches
@@ -20,6 +19,7 @@ from chatts_mm.train.mixture import SETS
 from chatts_mm.train.own_lines import prompts_of, read_example
 from chatts_mm.train.packing import Row, collate
 from chatts_mm.train.recipe import AlignStage
+from chatts_mm.transcript import HAND_OVER
 
 GOOD = {"input": "Flow: <ts><ts/>\nIs it well?", "output": "All is well.", "timeseries": [[1, 2, None, 4.5]]}
 OURS = {"series": [{"name": "flow", "values": [1, 2]}], "turns": [{"question": "Peak?", "steps": [{"call": "max"}]}]}

@@ -11,8 +11,8 @@ from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.model.torch_backend import TorchBackend
-from chatts_mm.model.transcript import Turn, numbered_questions
 from chatts_mm.train.align import add_adapter
+from chatts_mm.transcript import Turn, numbered_questions
 
 TEXTS = ["Compare <ts><ts/> with <ts><ts/>.", "Hello", "And <ts><ts/>?"]
 ARRAYS = [np.sin(np.arange(100.0)), np.array([1.0, np.nan, 3.0]), np.arange(300.0)]

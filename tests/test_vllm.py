@@ -15,7 +15,7 @@ from served import CHAT, served, until, user
 
 from chatts_mm import Assistant, InputError, Series
 from chatts_mm.model.engine import Engine, Sampling
-from chatts_mm.model.transcript import Turn
+from chatts_mm.transcript import Turn
 
 pytestmark = pytest.mark.skipif(
     not shutil.which(os.environ.get("CHATTS_MM_VLLM") or "vllm"), reason="there is no vllm program; see .ci/vllm"

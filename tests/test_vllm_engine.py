@@ -29,8 +29,8 @@ from chatts_mm.model import vllm_backend, vllm_process
 from chatts_mm.model.checkpoint import Checkpoint
 from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.model.opening import open_backend
-from chatts_mm.model.transcript import Turn
 from chatts_mm.model.vllm_export import our_parts, served_name
+from chatts_mm.transcript import Turn
 
 
 @pytest.fixture(scope="module")

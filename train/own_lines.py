@@ -15,10 +15,10 @@ from chatts_mm.measure.grammar import parse_call
 from chatts_mm.model import constraints
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.model.prompting import Prompt
-from chatts_mm.model.transcript import CALL, HAND_OVER, PLACEHOLDER, Step, Turn, numbered_questions
 from chatts_mm.placeholders import named_by
 from chatts_mm.restating import LINE_TOKENS
 from chatts_mm.series import Series, SeriesSet
+from chatts_mm.transcript import CALL, HAND_OVER, PLACEHOLDER, Step, Turn, numbered_questions
 
 _SHORTLIST = 8
 _NUMBERED = re.compile(r"^\s*\d+[.)]\s+", re.MULTILINE)

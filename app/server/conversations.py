@@ -14,9 +14,9 @@ from chatts_mm.app.server.schemas import ChatRequest, Reads, SeriesPart
 from chatts_mm.assistant import Assistant
 from chatts_mm.chat import Chat
 from chatts_mm.model.prompting import check_placeholders
-from chatts_mm.model.transcript import PLACEHOLDER
 from chatts_mm.placeholders import named_by
 from chatts_mm.series import SeriesSet
+from chatts_mm.transcript import PLACEHOLDER
 
 CACHE_BYTES = 256 * 2**20
 REPLAYED_TURNS = 16

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from chatts_mm.app.server.schemas import MAX_MESSAGES, FilePart, Message, SeriesPart, TextPart
 from chatts_mm.errors import InputError
 from chatts_mm.model.foreign.engine import SYSTEM
-from chatts_mm.model.transcript import PLACEHOLDER
+from chatts_mm.transcript import PLACEHOLDER
 
 _OPENING = re.compile(r"<\|im_start\|>(system|user|assistant)\b")
 _CLOSING = "<|im_end|>"

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from chatts_mm.model.transcript import INVITES_CHOICE, PLACEHOLDER
+from chatts_mm.transcript import INVITES_CHOICE, PLACEHOLDER
 
 MAX_OPTIONS = 10
 _LABELS = ("ABCDEFGHIJ", "abcdefghij", "123456789")

@@ -11,7 +11,7 @@ from chatts_mm.measure.options import options_in
 from chatts_mm.measure.result import Result
 from chatts_mm.measure.vocabulary import CLAUSES, Slot
 from chatts_mm.model.references import FIELD
-from chatts_mm.model.transcript import CALL
+from chatts_mm.transcript import CALL
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _POSITION = re.compile(r"(?:point|position) (\d+)")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from chatts_mm.measure.grammar import KEYS, Call
-from chatts_mm.model.transcript import CALL, VERDICT
+from chatts_mm.transcript import CALL, VERDICT
 
 _DRAFT, _COPIED = 10, 2
 """A drafted token costs a seventh of a pass, so less sure drafts are shorter."""

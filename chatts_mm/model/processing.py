@@ -10,8 +10,8 @@ from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerBase, ProcessorMixin
 
 from chatts_mm.model.prompting import Prompter, check_placeholders
-from chatts_mm.model.transcript import PLACEHOLDER, Turn
 from chatts_mm.series import Series
+from chatts_mm.transcript import PLACEHOLDER, Turn
 
 
 class ChatTSProcessor(ProcessorMixin, Prompter):

@@ -8,8 +8,8 @@ from tokenizers import Tokenizer
 
 from chatts_mm.encoders.overview import Patches
 from chatts_mm.errors import InputError
-from chatts_mm.model.transcript import CALL, PLACEHOLDER, VERDICT, Turn
 from chatts_mm.series import Floats, Series
+from chatts_mm.transcript import CALL, PLACEHOLDER, VERDICT, Turn
 
 OVERVIEW_TOKENS = 32
 """Shared among the series when the model can measure; for each series when it can only look."""

@@ -11,7 +11,7 @@ from chatts_mm.model.embedder import Embedder, read_prompter
 from chatts_mm.model.engine import CANDIDATES
 from chatts_mm.model.kept import content_key, kept
 from chatts_mm.model.prompting import Prompter
-from chatts_mm.model.transcript import Turn
+from chatts_mm.transcript import Turn
 
 _CARD_FILE = "card.json"
 

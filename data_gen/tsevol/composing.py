@@ -19,7 +19,7 @@ from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.options import options_in
 from chatts_mm.measure.printing import number
 from chatts_mm.model.constraints import call_fits
-from chatts_mm.model.transcript import numbered_questions
+from chatts_mm.transcript import numbered_questions
 
 _ASKED_BY = {
     "level": "max min mean median total std range percentile value change growth first last count summary",

@@ -10,7 +10,7 @@ from chatts_mm.errors import InputError
 from chatts_mm.eval.chatts_scoring import answer_lines, label_from
 from chatts_mm.eval.reasoning.tasks import Item
 from chatts_mm.eval.report import read_records
-from chatts_mm.model.transcript import PLACEHOLDER
+from chatts_mm.transcript import PLACEHOLDER
 
 FILES = {
     "dataset_a": "dataset_a.json",

@@ -11,8 +11,8 @@ import numpy as np
 from chatts_mm.endpoint import Endpoint
 from chatts_mm.errors import InputError
 from chatts_mm.model.checkpoint import Checkpoint
-from chatts_mm.model.transcript import PLACEHOLDER, Turn
 from chatts_mm.series import Series
+from chatts_mm.transcript import PLACEHOLDER, Turn
 
 if TYPE_CHECKING:
     from chatts_mm.assistant import Assistant
