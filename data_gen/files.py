@@ -71,13 +71,14 @@ def draw_file(dice: Dice, wanted: list[str], length: int | None = None, count: i
         elif metric.unit and dice.chance(0.15):
             name += f" ({metric.unit})"
         sample = draw_series(dice, length, Wish.like(metric, dice))
+        values = sample.values
         if series and dice.chance(0.3):  # related to the first column
             first = next(iter(series.values())).values
-            sample.values = sample.values * 0.1 + dice.sign() * np.roll(first, dice.choice((0, 0, 3)))
+            values = values * 0.1 + dice.sign() * np.roll(first, dice.choice((0, 0, 3)))
         elif series and dice.chance(0.1):
-            sample.values = np.full(length, dice.choice((np.nan, metric.bounds[1])))
+            values = np.full(length, dice.choice((np.nan, metric.bounds[1])))
         if name not in series:
-            series[name] = Series(name, sample.values, times, None if words else metric.unit)
-            samples.append(sample)
+            series[name] = Series(name, values, times, None if words else metric.unit)
+            samples += [sample] * (values is sample.values)
             spoken.append((words,) if words else (*metric.spoken, metric.name.lower(), metric.column))
     return File(Dialogue(SeriesSet(tuple(series.values())), samples, measuring=True), spoken)

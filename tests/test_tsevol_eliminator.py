@@ -161,8 +161,8 @@ def test_a_question_must_add_to_its_parent():
 
 
 def test_a_measured_verdict_must_agree_with_the_attributes_of_the_whole_series():
-    def is_rejected(sample, call):
-        dialogue = Dialogue(SeriesSet((Series("cpu", sample.values),)), [sample], True)
+    def is_rejected(sample, call, blend=1):
+        dialogue = Dialogue(SeriesSet((Series("cpu", sample.values * blend),)), [sample], True)
         return contradicts(Thread(Dice(0), File(dialogue, [("cpu",)])).asking("?", [parse_call(call)], True), dialogue)
 
     sample = ramp_with_a_spike()
@@ -170,4 +170,4 @@ def test_a_measured_verdict_must_agree_with_the_attributes_of_the_whole_series()
     eventless = replace(sample, attributes=replace(sample.attributes, events=[]))
     assert not is_rejected(sample, "describe cpu") and not is_rejected(steady, "trend cpu|time the first 20 points")
     assert is_rejected(steady, "trend cpu") and is_rejected(eventless, "events cpu|kind spike")
-    assert is_rejected(replace(sample, values=sample.values * 0.1), "events cpu")
+    assert is_rejected(sample, "events cpu", blend=0.1)

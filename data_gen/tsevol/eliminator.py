@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 
+from chatts_mm.attributes import Attributes
 from chatts_mm.data_gen.dialogue import Dialogue
-from chatts_mm.data_gen.generator import Sample
 from chatts_mm.data_gen.threads import Thread
 from chatts_mm.data_gen.tsevol.judging import (
     claim_fault,
@@ -149,16 +149,9 @@ def fault(question: str, answer: str, pool: Pool, parent: str = "") -> str | Non
     return "off the question" if is_elsewhere or (wanted and "" not in spoken and not wanted & spoken) else None
 
 
-def _is_as_drawn(sample: Sample) -> bool:
-    """False for a column that was blended with another, or blanked, after its attributes were drawn."""
-    trend, values = sample.attributes.trend, sample.values
-    off = abs(values[0] - trend.start) + abs(values[-1] - trend.start - trend.change)
-    return bool(off <= 8 * sample.attributes.noise.std + 1e-9 * (abs(trend.start) + abs(trend.change)))
-
-
-def _fact_fault(fact: Evidence, sample: Sample) -> str | None:
-    attributes = sample.attributes
-    if not _is_as_drawn(sample):
+def _fact_fault(fact: Evidence, attributes: Attributes | None) -> str | None:
+    """A column that was blended with another, or blanked, has no known attributes."""
+    if attributes is None:
         is_read_off = fact.operation in ("slope", "season", "noise", *EVENTS)
         return "unknown attributes" if is_read_off else None
     if fact.operation in ("trend", "slope") and attributes.trend.kind != "mixed":
@@ -174,13 +167,16 @@ def _fact_fault(fact: Evidence, sample: Sample) -> str | None:
 
 def _measured_fault(thread: Thread, dialogue: Dialogue) -> str | None:
     """Why the last turn's findings on shape go against the attributes, which speak only of a whole series."""
+    saw_no_event = thread.call and thread.call.op == "events" and any(not one.evidence for one in thread.results)
+    if saw_no_event and any(dialogue.drawn(series.values) is None for series in dialogue.data):
+        return "unknown attributes"
     for fact in (fact for result in thread.results for fact in result.evidence):
         op, *keys = (part.partition(" ")[0] for part in fact.call.split("|"))
         if op not in _ON_SHAPE or not _ON_THE_SERIES_ITSELF.issuperset(keys):
             continue
-        for series, sample in zip(dialogue.data, dialogue.samples, strict=True):
+        for series in dialogue.data:
             is_whole = series.name == fact.series and fact.extent == (0, len(series) - 1)
-            if is_whole and (reason := _fact_fault(fact, sample)):
+            if is_whole and (reason := _fact_fault(fact, dialogue.drawn(series.values))):
                 return reason
     return None
 
