@@ -16,6 +16,7 @@ from chatts_mm.model.checkpoint import BUNDLED
 from chatts_mm.model.modeling import ChatTSForCausalLM, read_encoder
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.train.align import Objective
+from chatts_mm.train.loop import last_checkpoint
 from chatts_mm.train.mixture import SETS
 from chatts_mm.train.own_captions import OwnCaptions
 from chatts_mm.train.packing import Row, collate
@@ -115,6 +116,33 @@ def test_a_qwen_recipe_keeps_every_route_and_has_the_papers_share_of_alignment_d
     mix = load_recipe(name).sft.mix
     assert set(mix) == set(SETS)
     assert sum(mix[key] for key in ("uts", "numerical", "mts-shape", "mts-local")) / sum(mix.values()) == 0.3
+
+
+def test_a_recipe_like_another_gives_only_what_differs(tmp_path):
+    (tmp_path / "own.toml").write_text('like = "continue"\n[sft]\nsteps = 7\nmix = { uts = 50 }')
+    base = load_recipe("continue")
+    changed = replace(base.sft, steps=7, mix=base.sft.mix | {"uts": 50})
+    assert load_recipe(str(tmp_path / "own.toml")) == replace(base, sft=changed)
+    for like in ('"nothing"', "[1]"):
+        (tmp_path / "own.toml").write_text(f"like = {like}")
+        with pytest.raises(InputError, match="like names one of: captions"):
+            load_recipe(str(tmp_path / "own.toml"))
+
+
+def test_a_checkpoint_that_does_not_fit_the_disk_leaves_the_earlier_one(tmp_path, full_disk):
+    (tmp_path / "copy.toml").write_text('start = "bundled"')
+    (old := tmp_path / "checkpoint" / "config.json").parent.mkdir()
+    old.write_text("old")
+    with full_disk(100_000), pytest.raises(InputError, match="Make room"):
+        train(load_recipe(str(tmp_path / "copy.toml")), tmp_path)
+    assert list(old.parent.iterdir()) == [old] and old.read_text() == "old"
+
+
+def test_a_step_whose_state_was_cut_short_is_not_resumed_from(tmp_path):
+    for step, state in ((2, '{"global_step": 2}'), (4, '{"global_st')):
+        (tmp_path / f"checkpoint-{step}").mkdir()
+        (tmp_path / f"checkpoint-{step}" / "trainer_state.json").write_text(state)
+    assert last_checkpoint(tmp_path) == str(tmp_path / "checkpoint-2")
 
 
 def test_a_mistyped_recipe_is_named(tmp_path):

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
+from chatts_mm.precision import has_fast_bf16
+
 _MOMENTUM = 0.95
 _QUINTIC = (3.4445, -4.7750, 2.0315)
 
@@ -13,7 +15,7 @@ _QUINTIC = (3.4445, -4.7750, 2.0315)
 def _orthogonalised(updates: Tensor) -> Tensor:
     """(count, rows, columns) with every singular value brought near 1, by Newton-Schulz steps."""
     tall = updates.shape[1] > updates.shape[2]
-    x = (updates.mT if tall else updates).bfloat16()
+    x = (updates.mT if tall else updates).to(torch.bfloat16 if has_fast_bf16() else torch.float32)
     x = x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     a, b, c = _QUINTIC
     for _ in range(5):

@@ -169,7 +169,7 @@ def _table(path: Path) -> dict[str, Any]:
     table = tomllib.loads(path.read_text(encoding="utf-8"))
     if (like := table.pop("like", None)) is None:
         return table
-    if like not in _packaged():
+    if str(like) not in _packaged():
         raise ValueError(f"like names one of: {', '.join(_packaged())}")
     return _merged(_table(_packaged()[like]), table)
 

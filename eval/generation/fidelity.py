@@ -24,6 +24,7 @@ from chatts_mm.eval.generation.datasets import SETS, Dataset, Split, load_set
 from chatts_mm.eval.generation.metrics import Judge
 from chatts_mm.eval.generation.paper import PaperModel, fit_paper
 from chatts_mm.eval.report import Report, progress
+from chatts_mm.precision import device
 from chatts_mm.series import Floats
 from chatts_mm.train.diffusion import fit_decoder
 from chatts_mm.train.recipe import Stage
@@ -98,7 +99,7 @@ class _Trial:
         self.features.learn([*self.train.captions, *self.test.captions, ""])
         _, variables, length = self.train.series.shape
         self.sizes = variables, length, DecoderConfig().text_width
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        self.device = device()
         self.judge = self._judge()
 
     def compare(self) -> dict[str, Any]:

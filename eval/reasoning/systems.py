@@ -62,13 +62,15 @@ class Backbone:
         import torch
         from transformers import AutoModelForCausalLM, AutoTokenizer
 
-        on_gpu = torch.cuda.is_available()
+        from chatts_mm.precision import device
+
+        on_gpu = device().type != "cpu"
         try:
             self._tokenizer: Any = AutoTokenizer.from_pretrained(name)
             self._model: Any = AutoModelForCausalLM.from_pretrained(name, dtype="auto" if on_gpu else torch.float32)
         except (OSError, ValueError) as error:
             raise InputError(f"Could not load the language model {name!r}: {str(error).splitlines()[0]}") from error
-        self._model.to("cuda" if on_gpu else "cpu")
+        self._model.to(device())
 
     def answer(self, question: str, series: Values) -> Response:
         room = self._model.config.max_position_embeddings - _ANSWER_TOKENS
