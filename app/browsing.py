@@ -1,14 +1,13 @@
 """The command that opens the chat page."""
 
-import signal
 import sys
 import webbrowser
-from contextlib import suppress
 from threading import Thread
 from typing import Annotated
 
 from typer import Argument, Option
 
+from chatts_mm.app.listening import bound
 from chatts_mm.app.options import (
     Columns,
     DateOrder,
@@ -23,8 +22,6 @@ from chatts_mm.app.options import (
     assistant,
 )
 from chatts_mm.app.output import notify
-from chatts_mm.app.server.settings import is_loopback
-from chatts_mm.app.serving import _bound
 from chatts_mm.model.engine_names import EngineName
 
 
@@ -48,24 +45,18 @@ def app(
     encoding: Encoding = None,
 ) -> None:
     """Chat about files in the browser."""
-    with _bound(host, port, keyed=True) as listener, suppress(KeyboardInterrupt):
-        # So that SIGTERM unwinds as Ctrl-C does, and the uploads' folder is removed.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with bound(host, port, allow_host) as door:
         from chatts_mm.app.page import desk, site, visit
         from chatts_mm.app.page.shelf import opening
 
         options = {"date_order": date_order, "decimal": decimal, "sheet": sheet, "encoding": encoding}
         shelf = opening(files or (), documents, options | {"columns": columns})
-        address, port = listener.getsockname()[:2]
-        hosts = tuple(name.lower() for name in (host, *(allow_host or ()))) if is_loopback(address) else None
-        if hosts is None:
+        if door.hosts is None:
             notify("note: The page has no login. Whoever reaches it can use the model and see the files named here.")
         loading = visit.Model(lambda: assistant(model, engine, vllm_url, vllm_options))
-        with site.server(desk.Desk(loading, shelf), hosts) as server:
-            listener.listen()
-            url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
-            notify(f"The page is at {url}. Ctrl-C stops it.")
+        with site.server(desk.Desk(loading, shelf), door.hosts) as server:
+            notify(f"The page is at {(url := door.open())}. Ctrl-C stops it.")
             loading.load()
             if browser and sys.stderr.isatty():
                 Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-            server.run([listener])
+            server.run([door.listener])

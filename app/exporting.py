@@ -20,8 +20,8 @@ def export(folder: Annotated[Path, Argument(file_okay=False, help="A new folder.
         from chatts_mm.model import vllm_export
         from chatts_mm.model.checkpoint import Checkpoint
 
-        name = vllm_export.served_name(Checkpoint.named(model))
         vllm_export.export(model, scratch)
+        name = vllm_export.served_name(Checkpoint.named(model))
     notify(f"Wrote {folder}. Serve it with this command, and give chatts-mm its address as --vllm-url:")
     options = ["--host", "127.0.0.1", "--port", "8001", *vllm_export.required_options(name)]
     show(shlex.join(["vllm", "serve", str(folder), *options]))

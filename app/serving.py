@@ -1,42 +1,19 @@
 """The command that serves a model over HTTP."""
 
-import signal
-import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from chatts_mm.app.listening import bound
 from chatts_mm.app.options import Engine, Model, VllmOptions, VllmUrl, assistant
 from chatts_mm.app.output import notify
-from chatts_mm.app.server.settings import KEY_VARIABLE, Settings, is_loopback
+from chatts_mm.app.server.settings import KEY_VARIABLE, Settings
 from chatts_mm.errors import InputError
 from chatts_mm.model.engine_names import EngineName
 
 _FIRST_QUESTION = "What was the highest load?"
 """It loads what is loaded on first use."""
-
-
-@contextmanager
-def _claiming(host: str, port: int) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port.") from error
-
-
-def _bound(host: str, port: int, keyed: bool) -> socket.socket:
-    """It is bound before the model loads, so that a taken port fails early, and listens only after."""
-    with _claiming(host, port):
-        family, kind, protocol, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
-        if not keyed and not is_loopback(str(address[0])):
-            raise InputError(f"Other machines can reach {host}, so it needs a key. Set {KEY_VARIABLE} or --api-key.")
-        listener = socket.socket(family, kind, protocol)
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.bind(address)
-    return listener
 
 
 def serve(
@@ -61,21 +38,14 @@ def serve(
     """Serve an OpenAI-compatible endpoint."""
     if api_key is not None and not (api_key and all("!" <= character <= "~" for character in api_key)):
         raise InputError("An API key must be ASCII, with no spaces, and cannot be empty.")
-    with _bound(host, port, api_key is not None) as listener, suppress(KeyboardInterrupt):
-        # So that SIGTERM unwinds as Ctrl-C does, and whatever the engine started is stopped too.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        address, port = listener.getsockname()[:2]
-        hosts = tuple(name.lower() for name in (host, *(allow_host or ()))) if is_loopback(address) else None
+    with bound(host, port, allow_host, needs_key=api_key is None) as door:
         name = Path(model).name if model else ""
-        settings = Settings(name or Settings.name, api_key, hosts, workers, queue, conversations)
+        settings = Settings(name or Settings.name, api_key, door.hosts, workers, queue, conversations)
         notify("Loading the model...")
         from chatts_mm.app.server.running import Server
 
         bot = assistant(model, engine, vllm_url, vllm_options)
         next(bot.chat({"cpu": [1.0, 3.0, 2.0]}).stream(_FIRST_QUESTION), "")
-        server = Server(bot, settings)
-        with _claiming(host, port):  # another server may have been loading on the same port
-            listener.listen()
-        url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
+        server, url = Server(bot, settings), door.open()
         notify(f"Serving on {url}/v1, described at {url}/docs. Ctrl-C stops it.")
-        server.run([listener])
+        server.run([door.listener])

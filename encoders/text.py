@@ -36,7 +36,7 @@ class SentenceEncoder:
     def tokens(self, texts: Sequence[str]) -> list[NDArray[np.float32]]:
         """(tokens, width) for each text. Texts of similar length run together, to save padding."""
         tokenizer, network = self._loaded
-        order, found = sorted(range(len(texts)), key=lambda i: len(texts[i])), {}
+        order, found = sorted(range(len(texts)), key=lambda i: len(texts[i])), dict[int, NDArray[np.float32]]()
         for start in range(0, len(texts), BATCH_SIZE):
             batch = tokenizer.encode_batch([texts[i] for i in order[start : start + BATCH_SIZE]])
             ids, mask = np.array([(one.ids, one.attention_mask) for one in batch], np.int64).swapaxes(0, 1)

@@ -4,6 +4,7 @@ import shutil
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import AutoTokenizer, set_seed
@@ -45,7 +46,7 @@ def open_model(recipe: Recipe, processor: ChatTSProcessor) -> ChatTSForCausalLM:
     """Ready for the first stage. DeepSpeed keeps float32 master weights of its own."""
     stages = list(recipe.language_stages.values()) or [recipe.align]
     masters = not recipe.zero and any(not stage.lora_rank for stage in stages)
-    options = {
+    options: dict[str, Any] = {
         "dtype": torch.bfloat16 if has_fast_bf16() and not masters else torch.float32,
         # On a CPU, plain attention trains about three times as fast as the fused kernel.
         "attn_implementation": "sdpa" if torch.cuda.is_available() else "eager",

@@ -70,6 +70,10 @@ class Checkpoint:
         """The language model that an adapter stands on. A whole checkpoint has none."""
         return self.settings.get("backbone")
 
+    def backbone_folders(self) -> list[Path]:
+        """None or one. Its weights may not be there yet, but a hub that cannot be reached is found at once."""
+        return [model_file(self.backbone, "config.json").parent] if self.backbone else []
+
     @property
     def text(self) -> dict[str, Any]:
         """The language model's settings."""

@@ -116,6 +116,8 @@ def _candidates(prediction: Prediction, doubts: list[int], sampling: Sampling) -
             logits[doubts] -= _DOUBT
         return sampling.ranked(logits)
 
+    if np.isnan(prediction.logits[0]):
+        raise InputError("The model's scores are not numbers, so its weights are damaged. Fetch or train them again.")
     yield from ranked(prediction.logits)
     if prediction.wider:
         yield from ranked(prediction.wider())

@@ -13,7 +13,6 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from chatts_mm.encoders.hub import model_file
 from chatts_mm.model.checkpoint import ENCODER_FILE, Checkpoint, checkpoint_folder
 from chatts_mm.writing import whole_folder
 
@@ -38,6 +37,7 @@ def kept(kind: str, checkpoint: Checkpoint, doing: str, write: Callable[[Path], 
     folder = root / _key(checkpoint)
     with FileLock(folder.with_suffix(".lock")):
         if not _intact(folder):
+            checkpoint.backbone_folders()
             say(f"{doing}, {'again, as it was damaged' if folder.exists() else 'once'}...")
             _write_whole(folder, write)
             say(f"Kept {sum(file.stat().st_size for file in folder.iterdir()) / 1e6:,.0f} MB in {folder}.")
@@ -47,9 +47,9 @@ def kept(kind: str, checkpoint: Checkpoint, doing: str, write: Callable[[Path], 
 
 
 def content_key(checkpoint: Checkpoint) -> str:
-    """From every byte of the weights and from nothing else, so machines agree on it."""
+    """From every byte of the weights and from nothing else, so machines agree on it. They must all be on disk."""
     digest = hashlib.sha256()
-    for path in filter(_holds_weights, _sources(checkpoint_folder(checkpoint.name), *_backbone_folder(checkpoint))):
+    for path in filter(_holds_weights, _sources(checkpoint_folder(checkpoint.name), *checkpoint.backbone_folders())):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:12]
@@ -57,18 +57,6 @@ def content_key(checkpoint: Checkpoint) -> str:
 
 def _holds_weights(path: Path) -> bool:
     return path.suffix in (".safetensors", ".bin")
-
-
-def _backbone_folder(checkpoint: Checkpoint) -> list[Path]:
-    """If it has one."""
-    if not checkpoint.backbone:
-        return []
-    folder = model_file(checkpoint.backbone, "config.json").parent
-    if not any(map(_holds_weights, folder.iterdir())):
-        from chatts_mm.model.loading import load
-
-        load(checkpoint.name, gpu=False, dtype="auto", merge=False)  # fetches them, or says why it cannot
-    return [folder]
 
 
 def _sources(*folders: Path) -> list[Path]:

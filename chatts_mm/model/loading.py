@@ -1,15 +1,16 @@
 """Opening a checkpoint's networks in torch."""
 
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
 from transformers import AutoTokenizer
-from transformers.utils import logging
 
+from chatts_mm.encoders.hub import quiet
 from chatts_mm.encoders.once import BUILDING
-from chatts_mm.model.checkpoint import checkpoint_path, unloadable
+from chatts_mm.model.checkpoint import Checkpoint, checkpoint_path, unloadable
 from chatts_mm.model.modeling import ChatTSForCausalLM
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.precision import device, has_fast_bf16
@@ -24,19 +25,19 @@ def load(name: str | Path | None, *, gpu: bool = True, **options: Any) -> tuple[
     The `options` are those of `ChatTSForCausalLM.from_pretrained`.
     """
     path, place = checkpoint_path(name), device() if gpu else torch.device("cpu")
-    logging.set_tqdm_hook(lambda factory, args, options: factory(*args, **{**options, "disable": True}))
+    (checkpoint := Checkpoint.named(name)).backbone_folders()
     try:
-        wide = ChatTSForCausalLM.config_class.from_pretrained(path).text_config.hidden_size >= _HALVED_WIDTH
-        halved = {"dtype": torch.bfloat16} if wide and place.type == "cuda" and has_fast_bf16() else {}
-        with BUILDING:
-            model = ChatTSForCausalLM.from_pretrained(path, **(halved | options))
+        if checkpoint.text["hidden_size"] >= _HALVED_WIDTH and place.type == "cuda" and has_fast_bf16():
+            options.setdefault("dtype", torch.bfloat16)
+        with BUILDING, quiet():
+            model = ChatTSForCausalLM.from_pretrained(path, **options)
         tokenizer = AutoTokenizer.from_pretrained(model.config.backbone or path)
     except (SafetensorError, RuntimeError) as error:
         raise unloadable(name, "Its weights are damaged, or do not fit its config.json. Fetch them again.") from error
+    except JSONDecodeError as error:
+        raise unloadable(name, "Its tokenizer or its adapter's settings are damaged. Fetch them again.") from error
     except (OSError, TypeError, ValueError) as error:
         advice = "It must be a whole chatts-mm checkpoint, and its backbone needs the network once."
         raise unloadable(name, f"{str(error).splitlines()[0]} {advice}") from error
-    finally:
-        logging.set_tqdm_hook(None)
     torch.nn.Module.to(model, place)
     return model, ChatTSProcessor(tokenizer, model.config.encoder["patch_size"])

@@ -78,7 +78,10 @@ class ChatTSForCausalLM(PreTrainedModel):
         """A whole checkpoint, or an adapter on its backbone. A `trainable` adapter is never merged in."""
         config = ChatTSConfig.from_pretrained(name)
         if config.backbone is None:
-            whole: Self = super().from_pretrained(name, **{"dtype": torch.float32, **options})
+            loaded: Any = super().from_pretrained(name, **{"dtype": torch.float32, **options}, output_loading_info=True)
+            if missing := loaded[1]["missing_keys"]:  # transformers would leave them random
+                raise RuntimeError(f"The weights lack {min(missing)}.")
+            whole: Self = loaded[0]
             whole.train(trainable)
             return whole
         from peft import PeftModel

@@ -18,7 +18,7 @@ class ChatTSProcessor(ProcessorMixin, Prompter):
     tokenizer: PreTrainedTokenizerBase
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase, patch_size: int = 8, **options: Any) -> None:
-        ProcessorMixin.__init__(self, tokenizer, **options)  # type: ignore[no-untyped-call]
+        ProcessorMixin.__init__(self, tokenizer, **options)
         own = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         Prompter.__init__(self, own, tokenizer.eos_token_id, patch_size)
 

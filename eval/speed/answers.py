@@ -44,11 +44,13 @@ def _decode(bot: Assistant) -> None:
         ids.append(int(next(bot.backend.predict(ids, (), (), 1)).logits.argmax()))
 
 
-def decoding(bot: Assistant, write: Callable[[int], None], runs: int) -> dict[str, Any]:
-    pairs = [(timed(partial(_decode, bot)), timed(partial(write, _DECODED))) for _ in range(runs)]
-    ours, theirs = (median(one.seconds for one in side) for side in zip(*pairs, strict=True))
-    rates = {"tokens_per_s": round(_DECODED / ours, 1), "baseline_tokens_per_s": round(_DECODED / theirs, 1)}
-    return rates | {"times_as_fast": round(theirs / ours, 2)}
+def decoding(bot: Assistant, backbone: str, runs: int) -> dict[str, Any]:
+    """Float32 is timed too, as bfloat16 may be the slower where the processor lacks it."""
+    ways = {dtype: partial(baselines.write, _DECODED, backbone, dtype) for dtype in ("bfloat16", "float32")}
+    rounds = [[timed(way).seconds for way in (partial(_decode, bot), *ways.values())] for _ in range(1 + runs)][1:]
+    ours, *theirs = map(median, zip(*rounds, strict=True))
+    beside = [{"tokens_per_s": round(_DECODED / one, 1), "times_as_fast": round(one / ours, 2)} for one in theirs]
+    return {"tokens_per_s": round(_DECODED / ours, 1), **dict(zip(ways, beside, strict=True))}
 
 
 def _asked(bot: Assistant, questions: Sequence[str], points: int, seed: int) -> list[tuple[float, str]]:
@@ -94,10 +96,9 @@ def long_series(bot: Assistant) -> dict[str, Any]:
 
 def evaluate(bot: Assistant, backbone: str, runs: int) -> dict[str, Any]:
     write = partial(baselines.write, backbone=backbone)
-    write(4)
     bot.ask("What is the maximum?", [[1.0, 2.0]])
     return {
-        "decoding": decoding(bot, write, runs),
+        "decoding": decoding(bot, backbone, runs),
         "one-figure answers": short_answers(bot, write, runs),
         f"answers of {_LONG} tokens or more": long_answers(bot, write),
         "follow-ups": follow_ups(bot),

@@ -20,7 +20,7 @@ NAMES = {
 
 
 @cache
-def stock(backbone: str = BACKBONE) -> Any:
+def stock(backbone: str = BACKBONE, dtype: str = "bfloat16") -> Any:
     import torch
     from transformers import AutoModelForCausalLM
 
@@ -28,16 +28,16 @@ def stock(backbone: str = BACKBONE) -> Any:
     from chatts_mm.precision import device
 
     with quiet():
-        return torch.nn.Module.to(AutoModelForCausalLM.from_pretrained(backbone, dtype=torch.bfloat16), device())
+        return torch.nn.Module.to(AutoModelForCausalLM.from_pretrained(backbone, dtype=dtype), device())
 
 
-def write(tokens: int, backbone: str = BACKBONE) -> None:
+def write(tokens: int, backbone: str = BACKBONE, dtype: str = "bfloat16") -> None:
     """After a prompt of one token, so nothing is read."""
     import torch
 
-    ids = torch.ones(1, 1, dtype=torch.long, device=stock(backbone).device)
+    ids = torch.ones(1, 1, dtype=torch.long, device=stock(backbone, dtype).device)
     lengths = {"min_new_tokens": tokens, "max_new_tokens": tokens}
-    stock(backbone).generate(ids, attention_mask=ids, do_sample=False, **lengths).tolist()
+    stock(backbone, dtype).generate(ids, attention_mask=ids, do_sample=False, **lengths).tolist()
 
 
 def read(job: Job) -> pd.DataFrame:

@@ -34,7 +34,7 @@ class Ours:
 
     @cache  # noqa: B019
     def bot(self) -> "Assistant":
-        return chatts_mm.Assistant.from_pretrained(self.model, engine=self.engine)  # type: ignore[no-any-return]
+        return chatts_mm.Assistant.from_pretrained(self.model, engine=self.engine)
 
     def start(self) -> Timing:
         return timed(self.bot)
