@@ -17,7 +17,7 @@ from chatts_mm.model.checkpoint import ENCODER_FILE, Checkpoint, checkpoint_fold
 from chatts_mm.writing import whole_folder
 
 _SUMS_FILE = "checksums.json"
-_VERSION = 3
+_VERSION = 4
 """Raise it whenever a conversion's contents change."""
 _SOURCES = ("config.json", "adapter_*", ENCODER_FILE, "model*.safetensors", "pytorch_model*.bin", "tokenizer*")
 _HASHED_BYTES = 2**27

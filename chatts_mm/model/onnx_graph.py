@@ -15,20 +15,19 @@ them as a padded batch, with a row for each slot of the key and value caches, wh
 """
 
 from copy import deepcopy
+from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import torch
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 from peft.tuners.tuners_utils import BaseTunerLayer
+from scipy.fft import dct
 from scipy.linalg import hadamard
 from torch import Tensor, nn
 
 _BLOCK = 64
-"""Weights, and activations as they arrive, are rounded to 8 bits with one scale for so many."""
-_ROTATION = torch.from_numpy(hadamard(_BLOCK) / _BLOCK**0.5).float()
-"""Turns each block of both first. That keeps their product, and spreads out an outlier that would set the scale."""
 _PAGE = _ROWS = 4096
 _CONTRIB = "com.microsoft"
 _INPUTS = {
@@ -46,7 +45,7 @@ def write_graph(language_model: Any, path: Path) -> None:
             attended = graph.attention(graph.norm(hidden, layer.input_layernorm), layer.self_attn, config, 2 * i)
             hidden = graph.node("Add", hidden, attended)
             hidden = graph.node("Add", hidden, graph.mlp(graph.norm(hidden, layer.post_attention_layernorm), layer.mlp))
-        last = graph.rotated(graph.norm(graph.node("Gather", hidden, "wanted"), decoder.norm), config.hidden_size)
+        last = graph.rounded(graph.norm(graph.node("Gather", hidden, "wanted"), decoder.norm), config.hidden_size)
         graph.nodes.append(helper.make_node("Identity", [graph.linear(last, language_model.lm_head)], ["logits"]))
     caches = range(2 * len(decoder.layers))
     inputs = _INPUTS | {f"past{i}": TensorProto.FLOAT for i in caches}
@@ -66,11 +65,30 @@ def _merged(layer: nn.Module) -> Any:
     return copy
 
 
+@cache
+def _rotations(blocks: int) -> tuple[Tensor, Tensor]:
+    """`across @ x @ within` turns (blocks, block) values. Turning weights and activations alike keeps their product,
+    and spreads an outlier over the whole row, where it would otherwise set the row's scale."""
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], max(blocks, _BLOCK))
+    across = dct(np.diag(signs[:blocks]), axis=0, norm="ortho")
+    within = signs[:_BLOCK, None] * hadamard(_BLOCK) / _BLOCK**0.5
+    return torch.from_numpy(across).float(), torch.from_numpy(within).float()
+
+
 def _rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """(rows, columns) as (rows, blocks, block) levels and (rows, blocks) scales."""
-    blocks = nn.functional.pad(weight.float(), (0, -weight.shape[1] % _BLOCK)).view(len(weight), -1, _BLOCK) @ _ROTATION
-    scales = (torch.maximum(blocks.amax(-1), -blocks.amin(-1)) / 127).clamp(min=1e-30)
-    return blocks.div_(scales[..., None]).round_().add_(128).to(torch.uint8), scales
+    """(rows, columns) as turned levels, whose zero is 128, and (rows,) scales."""
+    blocks = nn.functional.pad(weight.float(), (0, -weight.shape[1] % _BLOCK)).view(len(weight), -1, _BLOCK)
+    across, within = _rotations(blocks.shape[1])
+    turned = (across @ blocks @ within).flatten(1)
+    scales = (turned.abs().amax(1) / 127).clamp(min=1e-30)
+    return turned.div_(scales[:, None]).round_().add_(128).to(torch.uint8), scales
+
+
+class _Rows(NamedTuple):
+    """Activations in 8 bits, and each row's scale."""
+
+    levels: str
+    scales: str
 
 
 class _Graph:
@@ -78,7 +96,8 @@ class _Graph:
 
     def __init__(self, file: BinaryIO) -> None:
         self.nodes, self.constants, self._file = list[NodeProto](), list[TensorProto](), file
-        self._rotation = self.weight(_ROTATION)
+        self._step, self._tiny = self.weight(torch.tensor(1 / 127)), self.weight(torch.tensor(1e-30))
+        self._zero = self.weight(torch.tensor(128, dtype=torch.uint8))
 
     def node(self, op: str, *inputs: str, also: tuple[str, ...] = (), **attributes: Any) -> str:
         name = f"{op}{len(self.nodes)}"
@@ -100,25 +119,23 @@ class _Graph:
         self.constants.append(stored)
         return name
 
-    def rotated(self, x: str, width: int) -> str:
-        """Padded to whole blocks."""
+    def rounded(self, x: str, width: int) -> _Rows:
+        """Padded to whole blocks, turned, and rounded with one scale for each token."""
         if spare := -width % _BLOCK:
             x = self.node("Pad", x, self.integers(0, 0, 0, spare))
-        blocks = self.node("Reshape", x, self.integers(-1, _BLOCK))
-        return self.node("Reshape", self.node("MatMul", blocks, self._rotation), self.integers(-1, width + spare))
+        across, within = map(self.weight, _rotations(blocks := (width + spare) // _BLOCK))
+        turned = self.node("MatMul", self.node("Reshape", x, self.integers(-1, blocks, _BLOCK)), within)
+        x = self.node("Flatten", self.node("MatMul", across, turned), axis=1)
+        largest = self.node("ReduceMax", self.node("Abs", x), self.integers(1))
+        scales = self.node("Max", largest, self._tiny)
+        return _Rows(self.node("QuantizeLinear", self.node("Div", x, scales), self._step, self._zero), scales)
 
-    def linear(self, x: str, *layers: nn.Linear) -> str:
-        """The layers' outputs side by side. `x` is rotated."""
+    def linear(self, x: _Rows, *layers: nn.Linear) -> str:
+        """The layers' outputs side by side. Both factors are unsigned, as AVX2 overflows on signed weights."""
         pieces = [_rounded(rows) for layer in layers for rows in layer.weight.split(_ROWS)]
         levels, scales = map(torch.cat, zip(*pieces, strict=True))
-        sizes: dict[str, Any] = {
-            "K": levels[0].numel(),
-            "N": len(levels),
-            "bits": 8,
-            "block_size": _BLOCK,
-            "accuracy_level": 4,
-        }
-        y = self.node("MatMulNBits", x, self.weight(levels), self.weight(scales), domain=_CONTRIB, **sizes)
+        inputs = x.levels, self.weight(levels.T), self._step, self.weight(scales), self._zero, self._zero
+        y = self.node("Mul", self.node("MatMulIntegerToFloat", *inputs, domain=_CONTRIB), x.scales)
         biases: list[Tensor] = [layer.bias for layer in layers if layer.bias is not None]
         return self.node("Add", y, self.weight(torch.cat(biases).float())) if biases else y
 
@@ -128,31 +145,31 @@ class _Graph:
         )
 
     def mlp(self, x: str, mlp: Any) -> str:
-        x = self.rotated(x, mlp.up_proj.in_features)
-        gate = self.node("QuickGelu", self.linear(x, mlp.gate_proj), domain=_CONTRIB, alpha=1.0)  # SiLU
-        gated = self.node("Mul", gate, self.linear(x, mlp.up_proj))
-        return self.linear(self.rotated(gated, mlp.down_proj.in_features), mlp.down_proj)
+        rows = self.rounded(x, mlp.up_proj.in_features)
+        gate = self.node("QuickGelu", self.linear(rows, mlp.gate_proj), domain=_CONTRIB, alpha=1.0)  # SiLU
+        gated = self.node("Mul", gate, self.linear(rows, mlp.up_proj))
+        return self.linear(self.rounded(gated, mlp.down_proj.in_features), mlp.down_proj)
 
-    def attention(self, x: str, layer: Any, config: Any, cache: int) -> str:
-        x = self.rotated(x, config.hidden_size)
+    def attention(self, x: str, layer: Any, config: Any, place: int) -> str:
+        rows = self.rounded(x, config.hidden_size)
         if hasattr(layer, "q_norm"):
-            queries = self._normed_heads(self.linear(x, layer.q_proj), layer.q_norm)
-            keys = self._normed_heads(self.linear(x, layer.k_proj), layer.k_norm)
-            joined = self.node("Concat", queries, keys, self.linear(x, layer.v_proj), axis=1)
+            queries = self._normed_heads(self.linear(rows, layer.q_proj), layer.q_norm)
+            keys = self._normed_heads(self.linear(rows, layer.k_proj), layer.k_norm)
+            joined = self.node("Concat", queries, keys, self.linear(rows, layer.v_proj), axis=1)
         else:
-            joined = self.linear(x, layer.q_proj, layer.k_proj, layer.v_proj)
-        batch, past = self.node("Gather", joined, "padded"), (f"past{cache}", f"past{cache + 1}")
+            joined = self.linear(rows, layer.q_proj, layer.k_proj, layer.v_proj)
+        batch, past = self.node("Gather", joined, "padded"), (f"past{place}", f"past{place + 1}")
         attended = self.node(
             "GroupQueryAttention",
             *(batch, "", "", *past, "lasts", "longest", "cos", "sin", *[""] * 7, "counts"),
-            also=(f"present{cache}", f"present{cache + 1}"),
+            also=(f"present{place}", f"present{place + 1}"),
             domain=_CONTRIB,
             num_heads=config.num_attention_heads,
             kv_num_heads=config.num_key_value_heads,
             do_rotary=1,
         )
         packed = self.node("Gather", self.node("Flatten", attended, axis=2), "packed")
-        return self.linear(self.rotated(packed, layer.o_proj.in_features), layer.o_proj)
+        return self.linear(self.rounded(packed, layer.o_proj.in_features), layer.o_proj)
 
     def _normed_heads(self, x: str, norm: Any) -> str:
         heads = self.node("Reshape", x, self.integers(0, -1, len(norm.weight)))
