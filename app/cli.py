@@ -1,5 +1,6 @@
 """The `chatts-mm` command. Each subcommand imports what it needs when it runs, so that start-up stays quick."""
 
+import gc
 import sys
 
 import typer
@@ -38,6 +39,7 @@ app.command("eval")(evaluating.evaluate)
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # By default, the collector keeps searching what the libraries build as they load.
     try:
         app()
     except (EngineUnavailable, InputError) as error:

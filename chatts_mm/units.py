@@ -97,7 +97,10 @@ def _registry() -> "pint.UnitRegistry[Any]":
 def _built_registry() -> "pint.UnitRegistry[Any]":
     import pint
 
-    return pint.UnitRegistry()
+    try:
+        return pint.UnitRegistry(cache_folder=":auto:")  # Ten times as quick as parsing its definitions.
+    except Exception:  # The cache may be read-only, or damaged in any way.
+        return pint.UnitRegistry()
 
 
 @lru_cache(maxsize=4096)

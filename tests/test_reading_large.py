@@ -86,6 +86,7 @@ def test_a_series_does_not_share_memory_with_its_source():
     frame = pd.DataFrame({"time": TIMES[:5], "a": values}, copy=False)
     for data in (read_series(values), read_series(frame)):
         assert not np.shares_memory(data[0].values, values) and data[0].values.flags.writeable
+    assert not np.shares_memory(data[0].times.to_numpy(), frame["time"].to_numpy())
 
 
 CAPPED = """

@@ -128,5 +128,6 @@ def test_a_far_cell_is_refused_only_if_it_holds_something():
     rows = [["date", "cpu"], *zip(DAYS, CPU, strict=True)]
     formatted = xlsx(rows, lambda sheet: setattr(sheet["ZZ100000"], "number_format", "0.0"))
     assert list(read_series(formatted)["cpu"].values) == CPU
+    far = zipfile.ZipFile(io.BytesIO(xlsx(rows, lambda sheet: sheet.cell(100000, 702, 1))))
     with pytest.raises(InputError, match="far from the rest.*512 MB"):
-        read_series(xlsx(rows, lambda sheet: sheet.cell(100000, 702, 1)))
+        read_series(zipped({name: far.read(name).replace(b"A1:ZZ100000", b"A1:B4") for name in far.namelist()}))

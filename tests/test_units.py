@@ -1,8 +1,10 @@
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 
+from chatts_mm import units
 from chatts_mm.errors import InputError
 from chatts_mm.units import convert, convertible
 
@@ -49,6 +51,14 @@ def test_names_an_unknown_unit(spelling):
     assert not convertible(spelling, "m")
     with pytest.raises(InputError, match="is not a known unit"):
         convert([1], spelling, "m")
+
+
+def test_converts_where_the_cache_cannot_be_written(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    monkeypatch.setattr(units, "_built_registry", cache(units._built_registry.__wrapped__))
+    monkeypatch.setattr(units, "_parse", units._parse.__wrapped__)
+    assert convert([1], "GiB", "MiB") == [1024]
 
 
 def test_equal_spellings_do_not_load_pint():

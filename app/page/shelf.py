@@ -13,11 +13,11 @@ import pandas as pd
 from chatts_mm.app.inputs import joined
 from chatts_mm.documents import Documents, read_documents
 from chatts_mm.errors import InputError
-from chatts_mm.measure.printing import listed
 from chatts_mm.reading.files import load_bytes
 from chatts_mm.reading.limits import MAX_SERIES, check_series
 from chatts_mm.reading.read import read_series
 from chatts_mm.series import Series, SeriesSet
+from chatts_mm.wording import listed
 
 _ISO = re.compile(r"\d{4}(-\d\d?(-\d\d?([ T]\d\d?(:\d\d(:\d\d(\.\d+)?)?)?)?)?)?")
 

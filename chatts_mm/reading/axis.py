@@ -48,10 +48,10 @@ def find_times(columns: list[Column], reading: Reading) -> TimeAxis | None:
     if source in numeric:
         clock, how = numeric[source]
         reading.note(f"{called(source)} is read as {how}.")
+    elif source.is_text:
+        clock = read_dates(source, reading)
     else:
-        clock = (
-            read_dates(source, reading) if source.is_text else from_index(pd.DatetimeIndex(source.cells.to_pandas()))
-        )
+        clock = from_index(pd.DatetimeIndex(source.cells.to_pandas(), copy=False))
     others = [column for column in candidates if column is not source and (column.name or column in written)]
     if others:
         reading.note(f"Times come from {called(source)}, not {quoted(column.name for column in others)}.")

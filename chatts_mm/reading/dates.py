@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -134,7 +135,7 @@ def read_iso(cells: Cells) -> Clock | None:
         return Clock(stamps)
     if pc.all(pc.ends_with(cells, zoned[1])).as_py():
         offset = offset_seconds(zoned[1])
-        return Clock(stamps_after(stamps, np.array(offset)), np.broadcast_to(offset, len(stamps)))
+        return Clock(stamps_after(stamps, np.array(offset)) if offset else stamps, np.broadcast_to(offset, len(stamps)))
     codes, zones = encode(pc.binary_slice(cells.view(pa.binary()), -len(zoned[1]), 2**31))
     offsets = np.array([offset_seconds(text) for text in zones])[codes]
     return None if np.isnan(offsets).any() else Clock(stamps_after(stamps, offsets), offsets)
@@ -210,6 +211,7 @@ def _unevenness(stamps: Stamps) -> float:
     return float(steps.max() / usual) if (np.abs(steps / usual - 1) < 0.15).mean() >= 0.6 else np.inf
 
 
+@lru_cache(maxsize=4096)
 def period_text(header: str) -> str | None:
     """A header that names a period, spelt so that `read_dates` reads it."""
     year = labelled_year(header)

@@ -42,12 +42,13 @@ def _column(label: object, values: "pd.Series[Any]") -> Column:
 
 
 def _cells(values: "pd.Series[Any]") -> Cells:
+    """Numbers and times are copied here, so that no series shares memory with its source."""
     if isinstance(values.dtype, pd.PeriodDtype):
         values = values.dt.start_time
     if pd.api.types.is_numeric_dtype(values):
-        return pa.array(values.to_numpy(dtype="float64", na_value=float("nan")), from_pandas=True)
+        return pa.array(values.to_numpy(dtype="float64", na_value=float("nan")).copy(), from_pandas=True)
     if pd.api.types.is_datetime64_any_dtype(values) or isinstance(values.dtype, pd.StringDtype):
-        cells = pa.table({"cells": values}).column(0).combine_chunks()
+        cells = pa.table({"cells": values.array.copy()}).column(0).combine_chunks()
         return cells if pa.types.is_temporal(cells.type) else tidy(cells.cast(pa.string()))
     return text_cells([cell_text(value) for value in values.tolist()])
 

@@ -71,18 +71,24 @@ def looks_numeric(cell: str) -> bool:
 
 
 def plain_values(cells: Cells) -> Floats | None:
-    """The values of cells that are all plain numbers or blank."""
+    """The values of cells that are all plain numbers or blank. They may share the cells' memory."""
     if pa.types.is_temporal(cells.type):
         return None
     if pa.types.is_string(cells.type):
         cells = pc.if_else(pc.equal(cells, ""), None, cells)
     try:
         cells[:50].cast(pa.float64(), safe=False)
-        values: Floats = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
+        values = _floats(cells.cast(pa.float64(), safe=False))
     except pa.ArrowInvalid:
         return None
-    values[np.isinf(values)] = np.nan
-    return values
+    return np.where(infinite, np.nan, values) if (infinite := np.isinf(values)).any() else values
+
+
+def _floats(cells: Cells) -> Floats:
+    """A writable array, which Arrow itself gives only as a copy."""
+    if len(cells) and not cells.null_count and cells.buffers()[1].is_mutable:
+        return np.frombuffer(cells.buffers()[1], np.float64, len(cells), cells.offset * 8)
+    return np.asarray(cells.to_numpy(zero_copy_only=False, writable=True))
 
 
 def holds_numbers(column: Column) -> bool:
@@ -122,7 +128,7 @@ def usual_mark(columns: list[Column], reading: Reading) -> str | None:
     """The decimal mark that is given, or that the columns agree on."""
     if reading.decimal:
         return reading.decimal
-    shown = {_shown_mark(column.sample(2000 // len(columns) + 50)) for column in columns if column.is_text} - {None}
+    shown = {_shown_mark(column.sample(2000 // len(columns) + 10)) for column in columns if column.is_text} - {None}
     return shown.pop() if len(shown) == 1 else None
 
 

@@ -20,23 +20,20 @@ def check_size(archive: ZipFile, reading: Reading) -> None:
     for part in parts:
         if not re.fullmatch(r"xl/worksheets/[^/]+", part.filename):
             continue
-        with archive.open(part) as sheet:
-            # The stated range is quick to find, but includes cells that only have a format.
-            stated = re.findall(rb'dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
-        if stated and _area(stated) * _GRID_BYTES <= reading.max_mb * 2**20:
-            continue
-        filled = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', archive.read(part))
-        if _area(filled) * _GRID_BYTES > max(reading.max_mb * 2**20, 16 * part.file_size):
+        if _area(archive.read(part)) * _GRID_BYTES > max(reading.max_mb * 2**20, 16 * part.file_size):
             raise InputError(
                 f"A cell is so far from the rest that its sheet is over the limit of {reading.max_mb:.4g} MB. "
                 "Delete that cell, or save the table as CSV."
             )
 
 
-def _area(cells: list[tuple[bytes, bytes]]) -> int:
-    """How many cells lie between A1 and the last of these columns and rows."""
-    width = max(map(_column_number, {column for column, _ in cells}), default=0)
-    return width * max((int(row) for _, row in cells), default=0)
+def _area(sheet: bytes) -> int:
+    """How many cells lie between A1 and the last filled column and row. The range that a sheet states can be wrong."""
+    columns, height = set(), 0
+    for cell in re.finditer(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', sheet):
+        columns.add(cell[1])
+        height = max(height, int(cell[2]))
+    return height * max(map(_column_number, columns), default=0)
 
 
 def _column_number(letters: bytes) -> int:

@@ -62,9 +62,9 @@ def offset_seconds(text: str) -> float:
 
 
 def from_index(index: pd.DatetimeIndex) -> Clock:
-    wall = index.tz_localize(None).as_unit("us").to_numpy()
     if index.tz is None:
-        return Clock(wall)
+        return Clock(index.to_numpy().astype("datetime64[us]", copy=False))
+    wall = index.tz_localize(None).as_unit("us").to_numpy()
     return Clock(wall, (wall - index.tz_convert(None).as_unit("us").to_numpy()) / np.timedelta64(1, "s"), index.tz)
 
 
@@ -73,7 +73,7 @@ def to_index(clock: Clock, reading: Reading) -> pd.DatetimeIndex:
     if clock.fixed is not None:
         reading.note(f"Times are in {clock.fixed}.")
     if clock.fixed is not None or (instants := clock.instants) is None:
-        return pd.DatetimeIndex(clock.wall)
+        return pd.DatetimeIndex(clock.wall, copy=False)
     offsets = (clock.wall - instants.tz_convert(None).to_numpy()) / np.timedelta64(1, "s")
     names = " and ".join(
         str(timezone(timedelta(seconds=one))) for one in sorted(pd.Series(offsets).dropna().unique())[:4]
