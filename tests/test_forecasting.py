@@ -182,7 +182,7 @@ def test_an_anchor_overrules_the_agents_and_a_guidance_replaces_them(bundled, un
         ({"horizon": 8193}, "from 1 to 8,192"),
         ({"horizon": True}, "whole number"),
         ({"anchors": [(2, 1, 2), (2, 500, 600)]}, "the same step"),
-        ({"count": 0}, "at least 1"),
+        ({"count": 0}, "from 1 to 10,000"),
         ({"anchors": [(0, 1, 2)]}, "Step 1 is the first"),
         ({"anchors": [(13, 1, 2)]}, "past the horizon"),
         ({"anchors": [(1, 2, 1)]}, "low must not be above high"),

@@ -19,7 +19,9 @@ from chatts_mm.diffusion.sampler import STEPS, Predict, schedule, solve
 from chatts_mm.encoders.text import SentenceEncoder
 from chatts_mm.errors import InputError
 from chatts_mm.model.checkpoint import BUNDLED, checkpoint_folder
+from chatts_mm.precision import device
 from chatts_mm.series import Floats
+from chatts_mm.writing import whole_folder
 
 CONFIG_FILE, WEIGHTS_FILE = "decoder_config.json", "decoder.safetensors"
 
@@ -49,14 +51,13 @@ class Decoder:
             raise
         except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
             raise InputError(f"Could not load the decoder in {folder}: {str(error).splitlines()[0]}") from error
-        return cls(denoiser.eval().to("cuda" if torch.cuda.is_available() else "cpu"), encoder)
+        return cls(denoiser.eval().to(device()), encoder)
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / CONFIG_FILE).write_text(json.dumps(asdict(self.config), indent=2) + "\n", encoding="utf-8")
-        save_file(
-            {name: weight.contiguous() for name, weight in self.denoiser.state_dict().items()}, folder / WEIGHTS_FILE
-        )
+        weights = {name: weight.contiguous() for name, weight in self.denoiser.state_dict().items()}
+        with whole_folder(folder) as draft:
+            (draft / CONFIG_FILE).write_text(json.dumps(asdict(self.config), indent=2) + "\n", encoding="utf-8")
+            save_file(weights, draft / WEIGHTS_FILE)
 
     @torch.inference_mode()
     def sample(
@@ -80,7 +81,7 @@ class Decoder:
         return _array(solve(corrected, start, sigmas))
 
     def _tensor(self, values: Floats) -> Tensor:
-        return torch.from_numpy(values).to(self.denoiser.mixer)
+        return torch.from_numpy(values).float().to(self.denoiser.mixer)
 
     def _predictor(self, briefs: Sequence[Brief], like: Tensor, guidance: float | None) -> Predict:
         """With classifier-free guidance, each series is also estimated without its words."""

@@ -18,7 +18,9 @@ class Scaling:
     @classmethod
     def of(cls, values: Floats) -> Self:
         """From the valid values along the last axis. Constant values keep a scale of one."""
-        spread = np.nanstd(values, axis=-1, keepdims=True)
+        # Squares of very large or small values would leave the range of floats.
+        unit = np.ldexp(0.5, np.frexp(np.nanmax(np.abs(values), axis=-1, keepdims=True))[1])
+        spread = np.nanstd(values / unit, axis=-1, keepdims=True) * unit
         return cls(np.nanmean(values, axis=-1, keepdims=True), np.where(spread > 0, spread, 1.0))
 
     def inward(self, values: Floats) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from chatts_mm.endpoint import Cache
+from chatts_mm.forecasting.cancelling import standing
 from chatts_mm.forecasting.case import Bags, Case, Document, bags_until, passages
 from chatts_mm.forecasting.effects import Placing, Reading
 from chatts_mm.forecasting.future.when import Future
@@ -30,7 +31,8 @@ class LocalAgents:
         if not case.bags and not case.scenario:
             return Guidance()
         placing = Placing(case.history, case.history.future(case.horizon), case.names)
-        evidence, plans = self.evidence(bags_until(case.bags, 0)), self._plans(case.bags)
+        parts, cancelled = standing(_latest_first(case.bags), placing.future, case.history.data.names)
+        evidence, plans = self.evidence(bags_until(case.bags, 0)), self._plans(parts)
         calls = [case.restated] if case.restated else self._scenario(case.scenario, placing)
         stated = [placing.read(call) for call in calls]
         planned = [
@@ -42,6 +44,7 @@ class LocalAgents:
         notes = [note for reading in stated for note in reading.notes]
         if case.scenario and not case.restated and not (anchors or leans or notes):
             notes.append("The scenario states no coming change, so it does not move the forecast.")
+        notes += [f'Left out "{plan.text}", since {_source(later)} says "{later.text}"' for plan, later in cancelled]
         # Where texts speak of the same steps, the scenario holds, and after it the latest document.
         for reading in planned:
             taken = [*anchors, *leans]
@@ -77,10 +80,9 @@ class LocalAgents:
                     found[step] = Finding.model_validate(fields)
         return tuple(found[step] for step in sorted(found))
 
-    def _plans(self, bags: Bags) -> list[Document]:
-        """The latest passages that announce something, latest first."""
-        placed = [(step, part) for step, bag in bags.items() for part in _passages(bag) if looks_ahead(part.text)]
-        parts = [part for _, part in sorted(placed, key=lambda one: (one[0], one[1].time or 0), reverse=True)]
+    def _plans(self, parts: Sequence[Document]) -> list[Document]:
+        """The first passages that announce something."""
+        parts = [part for part in parts if looks_ahead(part.text)]
         return [part for part, label in zip(parts, self._labels(parts), strict=True) if label == "plan"][:_MAX_PLANS]
 
     def _labels(self, parts: Sequence[Document]) -> list[str]:
@@ -109,9 +111,18 @@ def _passages(bag: Sequence[Document]) -> list[Document]:
     return [Document(text, time) for whole, time in bag for text in passages(whole[:2000])[:_PASSAGES]]
 
 
+def _latest_first(bags: Bags) -> list[Document]:
+    placed = [(step, part) for step, bag in bags.items() for part in _passages(bag)]
+    return [part for _, part in sorted(placed, key=lambda one: (one[0], one[1].time or 0), reverse=True)]
+
+
+def _source(document: Document) -> str:
+    return f"the document of {document.date}" if document.time else "a document"
+
+
 def _quoting(reading: Reading, document: Document) -> Reading:
     def sourced(words: str) -> dict[str, str]:
-        return {"words": f"{words}, by the document of {document.date}" if document.time else f"{words}, by a document"}
+        return {"words": f"{words}, by {_source(document)}"}
 
     anchors: list[Anchor] = [one.model_copy(update=sourced(one.words)) for one in reading.anchors]
     return Reading(anchors, [one.model_copy(update=sourced(one.words)) for one in reading.leans])

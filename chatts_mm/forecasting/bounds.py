@@ -19,12 +19,13 @@ _SIGNED = re.compile(
 
 @dataclass(frozen=True)
 class Bounds:
-    """A `firm` floor always holds, and any other only where the median keeps to it. A counter has a `latest` value."""
+    """A `firm` floor always holds, and any other for as long as the median keeps to it."""
 
     low: float
     high: float
     firm: bool
     latest: float | None
+    """Of a counter."""
 
     @classmethod
     def of(cls, series: Series) -> Self:
@@ -41,8 +42,8 @@ class Bounds:
 
     def clipped(self, futures: Floats) -> Floats:
         """Of paths or quantiles, (rows, horizon)."""
-        holds = self.firm or np.median(futures, axis=0).min() >= self.low
-        return futures.clip(self.low if holds else -np.inf, self.high)
+        holds = self.firm | np.logical_and.accumulate(np.median(futures, axis=0) >= self.low)
+        return futures.clip(np.where(holds, self.low, -np.inf), self.high)
 
     def plausible(self, futures: Floats) -> Floats:
         """Clipped, and a counter that has never fallen does not start to."""

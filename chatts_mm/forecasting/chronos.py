@@ -1,7 +1,8 @@
 """Amazon's Chronos-2, run on one series at a time from its published weights.
 
-The chronos library gives the same quantiles, and is tested against. It imports transformers, which takes longer than a
-forecast, and it spends a fifth of its work on attention across series, which for a lone series is one fixed matrix.
+It follows `chronos.chronos2` of the chronos-forecasting library (Copyright Amazon.com, Inc.; Apache-2.0), and is tested
+to give that library's quantiles. The library imports transformers, which takes longer than a forecast, and it spends a
+fifth of its work on attention across series, which for a lone series is one fixed matrix.
 """
 
 import json
@@ -57,8 +58,8 @@ def _masses(levels: tuple[float, ...]) -> Floats:
 class Chronos:
     """`dtype` is that of the layers' matrices. Values go in, are summed and come out in float32."""
 
-    def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
-        config, path = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8")), folder / WEIGHTS_FILE
+    def __init__(self, settings: Path, path: Path, device: torch.device, dtype: torch.dtype) -> None:
+        config = json.loads(settings.read_text(encoding="utf-8"))
         own, self._device, self._dtype = config["chronos_config"], device, dtype
         self.levels: tuple[float, ...] = tuple(own["quantiles"])
         self._context, self._patch = own["context_length"], own["input_patch_size"]

@@ -19,6 +19,7 @@ from chatts_mm.forecasting.prior import Prior
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.printing import listed
 from chatts_mm.series import Floats
+from chatts_mm.writing import whole_folder
 
 FORMAT_VERSION = 1
 CONFIG_FILE, WEIGHTS_FILE = "forecast_config.json", "forecast.safetensors"
@@ -76,8 +77,9 @@ class Fitted:
     def save(self, folder: Path) -> None:
         settings = {key: value for key, value in vars(self).items() if key != "weights"}
         table = {"format_version": FORMAT_VERSION, "names": list(self.weights), **settings}
-        save_file({"weights": np.stack(list(self.weights.values()))}, folder / WEIGHTS_FILE)
-        (folder / CONFIG_FILE).write_text(json.dumps(table, indent=2) + "\n", encoding="utf-8")
+        with whole_folder(folder) as draft:
+            save_file({"weights": np.stack(list(self.weights.values()))}, draft / WEIGHTS_FILE)
+            (draft / CONFIG_FILE).write_text(json.dumps(table, indent=2) + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
@@ -88,6 +90,11 @@ class Fitted:
             table = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8"))
             if (version := table.pop("format_version")) > FORMAT_VERSION:
                 raise ValueError(f"it has format {version}. Upgrade chatts-mm to open it.")
-            return cls(dict(zip(table.pop("names"), load_file(folder / WEIGHTS_FILE)["weights"], strict=True)), **table)
-        except (OSError, ValueError, TypeError, KeyError, SafetensorError) as error:
+            weights = load_file(folder / WEIGHTS_FILE)["weights"]
+            fitted = cls(dict(zip(table.pop("names"), weights, strict=True)), **table)
+            shape = (fitted.lags + 2 * _HARMONICS + 1 + fitted.horizon, fitted.horizon)
+            if weights.shape[1:] != shape or not np.isfinite(weights).all() or fitted.context < 1:
+                raise ValueError("its weights do not fit its configuration. Fit it again.")
+        except (OSError, ValueError, TypeError, KeyError, AttributeError, SafetensorError) as error:
             raise InputError(f"Could not load the fitted forecaster in {folder}: {error}") from error
+        return fitted

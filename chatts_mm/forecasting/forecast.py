@@ -25,6 +25,14 @@ if TYPE_CHECKING:
 _COLUMNS = {"median": 0.5, "q05": 0.05, "q10": 0.1, "q25": 0.25, "q75": 0.75, "q90": 0.9, "q95": 0.95}
 
 
+def _trimmed(values: Floats) -> Floats:
+    """One series' values to seven significant digits, or to as many more as show four of their range."""
+    if not (width := np.ptp(values)):
+        return values
+    digits = max(7, 5 + int(np.log10(np.abs(values).max() / width)))
+    return np.reshape([float(f"{value:.{digits}g}") for value in values.flat], values.shape)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecast:
     history: History
@@ -90,6 +98,7 @@ class Forecast:
 
     def to_csv(self, target: str | Path | TextIO, paths: bool = False) -> None:
         frame = self.to_frame(paths)
+        frame.iloc[:, 1:] = np.concatenate(list(map(_trimmed, np.split(frame.iloc[:, 1:].to_numpy(), len(self.names)))))
         frame["series"] = frame["series"].map({one.name: as_text(header(one)) for one in self.history.data})
         write_csv(frame, target)
 

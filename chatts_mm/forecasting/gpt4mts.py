@@ -18,7 +18,9 @@ from chatts_mm.encoders.text import DEFAULT_MODEL, SentenceEncoder
 from chatts_mm.errors import InputError
 from chatts_mm.forecasting.gpt4mts_network import FORMAT_VERSION, GPT4MTSConfig, Network
 from chatts_mm.forecasting.gpt4mts_windows import Windows, tracks, usual_spread
+from chatts_mm.precision import device
 from chatts_mm.series import Floats, Series, SeriesSet
+from chatts_mm.writing import whole_folder
 
 CONFIG_FILE, WEIGHTS_FILE = "gpt4mts_config.json", "gpt4mts.safetensors"
 ERROR_LEVELS = np.linspace(0, 1, 201)
@@ -28,7 +30,7 @@ _BATCH_PATCHES = 512
 def offsets(network: Network, windows: Windows) -> Tensor:
     """Forecasts after reversible instance normalisation: in each history's standard deviations from its mean."""
     inputs = Scaling.of(windows.histories).inward(windows.histories), windows.texts(network.config.text_width)
-    found: Tensor = network(*(torch.from_numpy(array).to(network.head.weight) for array in inputs))
+    found: Tensor = network(*(torch.from_numpy(array).float().to(network.head.weight) for array in inputs))
     return found
 
 
@@ -88,14 +90,10 @@ class GPT4MTS:
 
     def save(self, folder: str | Path) -> None:
         """Writes only what was fitted. The backbone is kept by name."""
-        folder = Path(folder)
         weights = self.network.fitted_weights() | {"errors": torch.from_numpy(self.errors)}
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            save_file({name: weight.contiguous() for name, weight in weights.items()}, folder / WEIGHTS_FILE)
-            (folder / CONFIG_FILE).write_text(json.dumps(asdict(self.config), indent=2) + "\n", encoding="utf-8")
-        except (OSError, SafetensorError) as error:
-            raise InputError(f"Could not save GPT4MTS in {folder}: {error}. Choose a folder you can write.") from error
+        with whole_folder(folder) as draft:
+            save_file({name: weight.contiguous() for name, weight in weights.items()}, draft / WEIGHTS_FILE)
+            (draft / CONFIG_FILE).write_text(json.dumps(asdict(self.config), indent=2) + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, folder: str | Path, encoder: SentenceEncoder | None = None) -> Self:
@@ -116,7 +114,7 @@ class GPT4MTS:
             raise
         except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
             raise InputError(f"The GPT4MTS in {folder} is damaged: {error}. Fit it again.") from error
-        return cls(network.to("cuda" if torch.cuda.is_available() else "cpu"), errors, encoder)
+        return cls(network.to(device()), errors, encoder)
 
 
 def _shapes(weights: dict[str, Tensor]) -> dict[str, torch.Size]:

@@ -169,11 +169,15 @@ def _anchor(given: Any, series: tuple[str, ...]) -> Anchor:
         ) from error
 
 
+def _items(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, Anchor) else [given]
+
+
 def read_anchors(given: Iterable[Any] | Mapping[str, Iterable[Any]] | None, names: Sequence[str]) -> list[Anchor]:
     """A list, or one for each name. With several series, a plain tuple could mean any of them."""
     if isinstance(given, Mapping):
-        return [_anchor(one, (name,)) for name, listed_ in given.items() for one in listed_]
-    items = [] if given is None else list(given)
+        return [_anchor(one, (name,)) for name, some in given.items() for one in _items(some)]
+    items = [] if given is None else _items(given)
     if len(names) > 1 and not all(isinstance(one, Anchor) for one in items):
         raise InputError(f'Say which series the anchors are for, as in {{"{names[0]}": [...]}}, or give one series.')
     return [_anchor(one, ()) for one in items]

@@ -54,7 +54,7 @@ class History:
         return times
 
     def clock_shifts(self, horizon: int) -> np.typing.NDArray[np.intp]:
-        """For each step of the past and the horizon, by how many steps the wall clock has been moved since the first."""
+        """For each step of the past and the horizon, by how many steps the wall clock has moved since the first."""
         past, ahead = self.data[0].times, self.ahead(horizon)
         if past is None or ahead is None or ahead.tz is None or not self.step or self.step >= DAY:
             return np.zeros(len(self) + horizon, np.intp)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
+import numpy as np
 import pandas as pd
 
 from chatts_mm.errors import InputError
@@ -17,6 +18,7 @@ from chatts_mm.forecasting.future.strays import DROPPED, is_unknown
 from chatts_mm.forecasting.future.when import Future, Placed, steps_of
 from chatts_mm.forecasting.future.wording import Speller
 from chatts_mm.measure.periods.words import MONTH, WEEKDAY, spell
+from chatts_mm.series import Mask
 
 LASTING = "permanently"
 _WORD = re.compile(r"[^\s()]+(?<![.,;:!?])|[.;:!?()]")
@@ -97,6 +99,12 @@ class Mentions:
 
         runs = [list(run) for kept, run in groupby(_WORD.finditer(self.text), timely) if kept]
         return [extent for run in runs for extent in self._within(run)]
+
+    @property
+    def cover(self) -> Mask:
+        """The steps to come that any of the text's times fall on."""
+        placed = filter(None, (self._placed(self.text[start:end]) for start, end in self._extents))
+        return np.asarray(sum((one.cover for one in placed), np.zeros(self.future.length)) > 0)
 
     def _within(self, run: list[re.Match[str]]) -> list[Extent]:
         for size in range(min(len(run), _LONGEST), 0, -1):

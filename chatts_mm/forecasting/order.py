@@ -1,5 +1,6 @@
 """What a caller asks to be forecast, read and checked before any model is needed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -86,4 +87,6 @@ def read_order(
 
 
 def _steps(words: str, history: History) -> int:
+    if history.rhythm is None and re.search(r"(?i)hour|day|week|month|year", words):
+        raise InputError(f'The data has no times, so "{words}" has no length in it. Give a number of steps.')
     return horizon_of(words, history.future(1))[1]

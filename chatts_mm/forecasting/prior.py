@@ -1,13 +1,12 @@
 """The numerical prior: Chronos-2's quantiles for a history, with no text."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import torch
 from safetensors import SafetensorError
 
+from chatts_mm.encoders.hub import model_file
 from chatts_mm.encoders.once import built_once
 from chatts_mm.errors import InputError
 from chatts_mm.forecasting.chronos import CONFIG_FILE, WEIGHTS_FILE, Chronos
@@ -34,33 +33,16 @@ class Prior:
             levels[:] = np.sort(self._chronos.quantiles(history, horizon), axis=0) if varies else highest
         return found
 
-    def folder(self) -> Path:
-        """The hub is asked only for files that are not on disk."""
-        from huggingface_hub import hf_hub_download
-
-        def fetched(name: str) -> Path:
-            with suppress(OSError):
-                return Path(hf_hub_download(self.model, name, local_files_only=True))
-            return Path(hf_hub_download(self.model, name))
-
-        if Path(self.model).is_dir():
-            return Path(self.model)
-        try:
-            fetched(CONFIG_FILE)
-            return fetched(WEIGHTS_FILE).parent
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"Could not fetch {self.model}, which forecasts stand on. "
-                "The first forecast needs the network to download it (480 MB)."
-            ) from error
-
     @built_once
     def _chronos(self) -> Chronos:
-        folder = self.folder()
         try:
-            return Chronos(folder, device(), torch.bfloat16 if has_fast_bf16() else torch.float32)
+            config, weights = (model_file(self.model, name) for name in (CONFIG_FILE, WEIGHTS_FILE))
+        except InputError as error:
+            raise InputError(f"Forecasts stand on Chronos-2, a download of 480 MB. {error}") from error
+        try:
+            return Chronos(config, weights, device(), torch.bfloat16 if has_fast_bf16() else torch.float32)
         except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
             raise InputError(
-                f"The copy of {self.model} in {folder} is damaged: {error}. "
+                f"The copy of {self.model} in {weights.parent} is damaged: {error}. "
                 f"Fetch it again with `hf download {DEFAULT_MODEL} --force-download`."
             ) from error

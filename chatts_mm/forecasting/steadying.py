@@ -1,4 +1,4 @@
-"""What the prior is shown where the raw history would mislead it: a huge spike, or a change of the clocks."""
+"""What the prior is shown of a history: no huge spike, no change of the clocks, and no more of it than helps."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,31 +7,41 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.forecasting.history import History
+from chatts_mm.generation.parts import straight
 from chatts_mm.measure.clock import DAY
+from chatts_mm.measure.conditions import runs
 from chatts_mm.measure.printing import listed
-from chatts_mm.series import Floats, Series
+from chatts_mm.series import Floats, Mask, Series
 
-_FEWEST, _ONE_IN, _RANGES = 12, 500, 20
+_FEWEST, _ONE_IN, _FAR, _HUGE = 12, 500, 20, 1000
 _CYCLIC = 0.7
+_ENOUGH, _HORIZONS, _REPEATS = 2048, 8, 3
 
 Steps = NDArray[np.intp]
 
 
+def _beyond(values: Floats, rare: int, ranges: int) -> Mask:
+    """The values that lie so many ranges outside the rest, of which there are at most `rare` on each side."""
+    low, high = np.partition(values, (rare, -1 - rare))[[rare, -1 - rare]]
+    reach = ranges * (high - low or abs(high) / _FAR)
+    return np.asarray((np.abs(values - values.clip(low, high)) > reach) & (reach > 0))
+
+
 def _tamed(series: Series) -> Series:
-    valid = series.values[np.isfinite(series.values)]
-    if len(valid) < _FEWEST:
+    """Three spikes may be a rhythm, and the latest values the start of a new level."""
+    places = np.flatnonzero(np.isfinite(series.values))
+    if (count := len(places)) < _FEWEST:
         return series
-    rare = 1 + len(valid) // _ONE_IN
-    low, high = np.partition(valid, (rare, -1 - rare))[[rare, -1 - rare]]
-    reach = _RANGES * (high - low) or abs(high)
-    kept = valid.clip(low - reach, high + reach)
-    # The latest value may be the start of a new level.
-    if not reach or kept[-1] != valid[-1] or (kept == valid).all():
+    far = _beyond(series.values[places], 1 + count // _ONE_IN, _FAR)
+    huge = _beyond(series.values[places], max(3, count // 50), _HUGE)
+    spikes = (far & ~far[-1]) | (huge & (len(runs(huge)[0]) < 3 and not huge[-2:].all()))
+    if not spikes.any():
         return series
-    return replace(
-        series, values=np.where(np.abs(series.values - series.values.clip(low, high)) > reach, np.nan, series.values)
-    )
+    values = series.values.copy()
+    values[places[spikes]] = np.nan
+    return replace(series, values=values)
 
 
 def tamed(history: History, notes: list[str]) -> History:
@@ -64,3 +74,22 @@ def on_its_clock(history: History, horizon: int) -> Iterator[tuple[Floats, Steps
                 yield moved, np.where(ahead < 0, 0, ahead)
                 continue
         yield series.values, np.arange(horizon)
+
+
+def _repeats_slowly(values: Floats, lag: int) -> bool:
+    """Whether the values are clearly more like themselves at some longer lag than one cycle within this one."""
+    whole, count = bridge_gaps(values), len(values)
+    power = np.abs(np.fft.rfft(whole - straight(whole), 2 * count)) ** 2
+    sums = np.fft.irfft(power)[: count // 2] / (count - np.arange(count // 2))
+    unlike = sums[0] - sums * np.maximum.accumulate(sums < 0)
+    return bool(len(unlike) > lag and unlike[lag:].min() < 0.9 * unlike[:lag].min())
+
+
+def recent(values: Floats, step: float | None, horizon: int) -> Floats:
+    """The prior's time grows with its history, and old values help it only to see slow cycles or far ahead."""
+    enough = max(_ENOUGH, _HORIZONS * horizon, round(_REPEATS * 7 * DAY / step) if step else 0)
+    latest = values[-enough:]
+    valid = latest[np.isfinite(latest)]
+    if len(values) <= enough or len(valid) < enough / 2 or not np.ptp(valid):
+        return values
+    return values if _repeats_slowly(values, enough // _REPEATS) else latest

@@ -21,6 +21,7 @@ from chatts_mm.generation.targets import states_values
 from chatts_mm.series import Floats
 
 _BATCH_POINTS, _MAX_BATCH = 4096, 16
+_FIRST_ENDS = (1, 4, 8, 16)
 _SHARED = 0.9
 
 
@@ -34,11 +35,20 @@ class Method:
     """Without it, stated values only choose the scale and offset."""
 
 
+def batch_size(points: int) -> int:
+    return min(max(1, _BATCH_POINTS // points), _MAX_BATCH)
+
+
 def batches(seed: int | str, count: int, points: int) -> Iterator[list[Dice]]:
-    """Dice for each sample. Batches are always whole, so that not even rounding depends on how many are wanted."""
-    size = min(max(1, _BATCH_POINTS // points), _MAX_BATCH)
-    for first in range(0, count, size):
-        yield [Dice(f"sample {seed} {i}") for i in range(first, first + size)]
+    """Dice for each sample. Batches are always whole, so that not even rounding depends on how many are wanted.
+
+    The first ones are small, as few samples are usually wanted.
+    """
+    first = 0
+    while first < count:
+        end = min(first + batch_size(points), next((end for end in _FIRST_ENDS if end > first), first + _MAX_BATCH))
+        yield [Dice(f"sample {seed} {i}") for i in range(first, end)]
+        first = end
 
 
 def white_noise(dice: list[Dice], variables: int, length: int) -> Floats:

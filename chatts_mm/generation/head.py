@@ -93,7 +93,8 @@ class GenerationHead:
         return Generated(tuple(map(tuple, samples)), str(call), notes)
 
     def _imitations(self, request: Request, scenario: Scenario, options: Options) -> tuple[tuple[Series, ...], ...]:
-        sources = _recent(_imitated(request, scenario))
+        given = _recent(_imitated(request, scenario))
+        sources = sorted(given, key=lambda one: one.name)  # so that the columns' order changes no draw
         longest = max(sources, key=len)
         own = Axis(len(longest), longest.times)
         length = options.length
@@ -108,9 +109,10 @@ class GenerationHead:
             dice = Dice(f"like {options.seed} {i}")
             rows = zip(sources, imitation.draw(dice, axis), strict=True)
             drawn = [replace(source, values=row, times=axis.times) for source, row in rows]
-            samples.append(
-                tuple(replace(one, values=Edit(one, Palette(self.decoder, dice)).apply(changes)) for one in drawn)
-            )
+            edited = {
+                one.name: replace(one, values=Edit(one, Palette(self.decoder, dice)).apply(changes)) for one in drawn
+            }
+            samples.append(tuple(edited[one.name] for one in given))
         return tuple(samples)
 
     def edit(self, request: Request, options: Options, chosen: list[Series]) -> Generated:
@@ -120,10 +122,7 @@ class GenerationHead:
             raise InputError('No change was understood. Say what to change, such as "remove the spike".')
         samples, lacking = [], list[str]()
         for i in range(options.samples(None, sum(map(len, chosen)))):
-            edits = [
-                Edit(series, Palette(self.decoder, Dice(f"edit {options.seed} {i} {k}")))
-                for k, series in enumerate(chosen)
-            ]
+            edits = [Edit(one, Palette(self.decoder, Dice(f"edit {options.seed} {i} {one.name}"))) for one in chosen]
             samples.append(
                 tuple(replace(one, values=edit.apply(clauses)) for one, edit in zip(chosen, edits, strict=True))
             )

@@ -10,7 +10,7 @@ from chatts_mm.diffusion.decoder import Decoder
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.errors import InputError
 from chatts_mm.generation.axis import Axis
-from chatts_mm.generation.drawing import white_noise
+from chatts_mm.generation.drawing import batch_size, white_noise
 from chatts_mm.generation.guides import brief_for
 from chatts_mm.generation.layout import lay_out
 from chatts_mm.generation.parts import Parts, straight
@@ -51,7 +51,7 @@ class Character:
             raise InputError(f'"{series.name}" needs at least {_FEWEST_POINTS} values to be imitated.')
         parts = Parts(bridge_gaps(series.values))
         self.events = {kind: len(runs(sign * parts.outliers > 0)[0]) for kind, sign in (("spike", 1), ("dip", -1))}
-        rest, self.cycles = parts.values - parts.outliers, list[tuple[float, Floats]]()
+        rest, self.cycles = parts.calm, list[tuple[float, Floats]]()
         while parts.period and len(self.cycles) < 2:
             self.cycles.append(_by_weekday(series, rest, parts.period, parts.cycle))
             parts = Parts(rest := rest - self.cycles[-1][1])
@@ -105,7 +105,9 @@ class Imitation:
         """(variables, length). On a clock, cycles keep their time of day and week."""
         layouts = [lay_out(dice, character.description(axis.length), axis) for character in self.characters]
         briefs = [brief_for("", [layout]) for layout in layouts]
-        drawn = self.decoder.sample(briefs, white_noise([dice] * len(briefs), 1, axis.length))[:, 0]
+        noise, size = white_noise([dice] * len(briefs), 1, axis.length), batch_size(axis.length)
+        some = [slice(first, first + size) for first in range(0, len(briefs), size)]
+        drawn = np.concatenate([self.decoder.sample(briefs[rows], noise[rows])[:, 0] for rows in some])
         spikes = np.zeros(drawn.shape)
         for row, marks, layout in zip(drawn, spikes, layouts, strict=True):
             for event in layout.of("spike", "dip"):

@@ -11,7 +11,7 @@ from chatts_mm.measure.conditions import runs
 from chatts_mm.measure.cycles import find_cycle, wave_of
 from chatts_mm.series import Floats, Mask
 
-_STANDS_OUT = 5.0
+_STANDS_OUT, _TALLEST = 5.0, 10
 _LEAST_STRENGTH = 0.3
 _SMOOTHING_WINDOWS = (7, 11, 17, 27, 43, 69)
 
@@ -59,59 +59,77 @@ def _excursions(values: Floats) -> Floats:
     return found
 
 
+def _clipped(values: Floats) -> Floats:
+    """With any huge spike cut down to a tall one, beside which the other parts still show."""
+    low, high = np.quantile(values, 0.01, method="higher"), np.quantile(values, 0.99, method="lower")
+    return values.clip(low - _TALLEST * (high - low), high + _TALLEST * (high - low)) if high > low else values
+
+
 class Parts:
     """Of evenly spaced values with no gaps. A part that the series does not have is zero."""
 
     def __init__(self, values: Floats) -> None:
-        self.values = values
+        self._values = _clipped(values)
+        self._excess = values - self._values
 
     @cached_property
     def period(self) -> float | None:
-        cycle = find_cycle(self.values - _excursions(self.values), self._shifts(self.values))
-        if cycle is None or cycle.amplitude < 0.02 * np.ptp(self.values):
+        cycle = find_cycle(self._values - _excursions(self._values), self._shifts(self._values))
+        if cycle is None or cycle.amplitude < 0.02 * np.ptp(self._values):
             return None
         return (
-            cycle.period if cycle.strength > (_LEAST_STRENGTH if len(self.values) > 5 * cycle.period else 0.7) else None
+            cycle.period
+            if cycle.strength > (_LEAST_STRENGTH if len(self._values) > 5 * cycle.period else 0.7)
+            else None
         )
 
     @cached_property
     def cycle(self) -> Floats:
         if self.period is None:
-            return np.zeros(len(self.values))
-        rough = wave_of(self.values, self.period, [])
-        rest = self.values - rough
-        return wave_of(self.values - _excursions(rest), self.period, self._shifts(rest))
+            return np.zeros(len(self._values))
+        rough = wave_of(self._values, self.period, [])
+        rest = self._values - rough
+        return wave_of(self._values - _excursions(rest), self.period, self._shifts(rest))
 
     @cached_property
     def jump(self) -> Floats:
         """Zero up to the first shift."""
-        steps = np.zeros(len(self.values))
-        for shift in self._shifts(self.values - self.cycle):
+        steps = np.zeros(len(self._values))
+        for shift in self._shifts(self._values - self.cycle):
             steps[shift.start :] += shift.amplitude
         return steps
 
     @cached_property
+    def _outliers(self) -> Floats:
+        return _excursions(self._values - self.cycle - self.jump)
+
+    @cached_property
     def outliers(self) -> Floats:
-        return _excursions(self.values - self.cycle - self.jump)
+        return self._outliers + self._excess
+
+    @property
+    def calm(self) -> Floats:
+        """The values without their outliers."""
+        return self._values - self._outliers
 
     @cached_property
     def _slow(self) -> Floats:
-        return smoothed(self.values - self.cycle - self.jump - self.outliers)
+        return smoothed(self.calm - self.cycle - self.jump)
 
     @property
     def noise(self) -> Floats:
-        return self.values - self.cycle - self.jump - self.outliers - self._slow
+        return self.calm - self.cycle - self.jump - self._slow
 
     @property
     def trend(self) -> Floats:
         """Around zero."""
-        x = np.linspace(-1, 1, len(self.values))
+        x = np.linspace(-1, 1, len(self._values))
         curve = np.polynomial.Legendre.fit(x, self._slow, min(4, len(x) // 8 + 1))(x)
         return np.asarray(curve - curve.mean())
 
     def brief(self, sign: int, region: Mask) -> Floats:
         """The spikes (1), dips (-1) or both (0) that touch the region, but for those far smaller than the largest."""
-        curve = np.zeros(len(self.values))
+        curve = np.zeros(len(self._values))
         spans = [
             slice(a, b + 1) for a, b in zip(*runs(self.outliers * (sign or np.sign(self.outliers)) > 0), strict=True)
         ]
