@@ -44,6 +44,13 @@ def test_data_writes_the_asked_number_of_lines(run, tmp_path):
     assert len((tmp_path / "uts.jsonl").read_text().splitlines()) == 3
 
 
+def test_data_that_does_not_fit_the_disk_leaves_the_old_file(run, tmp_path, full_disk):
+    (path := tmp_path / "uts.jsonl").write_text("old")
+    with full_disk(), pytest.raises(InputError, match="Make room"):
+        run("data", "uts", "--count", 3, "-o", path)
+    assert [one.read_text() for one in tmp_path.iterdir()] == ["old"]
+
+
 def test_inspect_loads_no_torch(example):
     result = in_a_process("-X", "importtime", "-m", "chatts_mm.app", "inspect", example, "--json")
     assert len(json.loads(result.stdout)["series"]) == 4 and "torch" not in result.stderr

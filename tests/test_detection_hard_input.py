@@ -123,6 +123,18 @@ def test_a_slow_drift_has_its_start_and_both_levels(rise, kind):
     assert (movement.expected, movement.value) == pytest.approx((50, 50 + rise), abs=1)
 
 
+@pytest.mark.parametrize(("length", "start"), [(200, 110), (1000, 780)])
+def test_a_short_or_steep_drift_is_still_one_drift(length, start):
+    slide = 12 * (np.arange(length) - start).clip(0) / (length - start)
+    ((kind, *edges),) = spans({"x": noise(length, 1) + slide})
+    assert (kind, edges) == ("drift up", pytest.approx([start, length - 1], abs=length / 20))
+
+
+def test_a_constant_series_has_no_incident_and_no_score():
+    found = detect({"x": np.full(100, 0.1), "y": np.zeros(100)})
+    assert not found.intervals and not found.scores.any()
+
+
 def test_what_a_series_did_does_not_depend_on_the_other_columns():
     values = spiked(noise(500), {200: 8, 400: 30})
     others = {"flat": np.ones(500), "empty": np.full(500, np.nan), "huge": spiked(1e9 * noise(500, 1), {50: 1e12})}

@@ -46,19 +46,23 @@ def running_max(values: Floats, window: int) -> Floats:
 def middle(table: Floats) -> Floats:
     """The median along the last axis, without NaN; NaN where there is nothing else."""
     width = table.shape[-1]
-    if _suits_network(width, table.size // width):
-        found, step = np.empty(table.shape[:-1]), max(1, _LANE * width // table[0].size)
-        for start in range(0, len(table), step):
-            ordered = _sorted(list(np.moveaxis(table[start : start + step], -1, 0)))
-            found[start : start + step] = (ordered[(width - 1) // 2] + ordered[width // 2]) / 2
-        holed = np.isnan(found)
-    else:
-        rows = np.sort(table, axis=-1)
-        found, holed = (rows[..., (width - 1) // 2] + rows[..., width // 2]) / 2, np.isnan(rows[..., -1])
-    if holed.any():
-        rows = np.sort(table[holed], axis=-1)
-        count, each = (rows == rows).sum(-1), np.arange(len(rows))
-        found[holed] = (rows[each, np.maximum(count - 1, 0) // 2] + rows[each, count // 2]) / 2
+    if not _suits_network(width, table.size // width):
+        return _middle_by_sorting(table)
+    found, step = np.empty(table.shape[:-1]), max(1, _LANE * width // table[0].size)
+    for start in range(0, len(table), step):
+        ordered = _sorted(list(np.moveaxis(table[start : start + step], -1, 0)))
+        found[start : start + step] = (ordered[(width - 1) // 2] + ordered[width // 2]) / 2
+    holed = np.isnan(found)
+    found[holed] = _middle_by_sorting(table[holed])
+    return found
+
+
+def _middle_by_sorting(table: Floats) -> Floats:
+    rows, width = np.sort(table, axis=-1), table.shape[-1]
+    found, holed = (rows[..., (width - 1) // 2] + rows[..., width // 2]) / 2, np.isnan(rows[..., -1])
+    if len(rows := rows[holed]):
+        count, each = np.isnan(rows).argmax(-1), np.arange(len(rows))
+        found[holed] = (rows[each, (count - 1) // 2] + rows[each, count // 2]) / 2
     return found
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from chatts_mm.detection.robust import median
 from chatts_mm.detection.summer_time import HOUR, cycle_seconds, skipped_hour
 from chatts_mm.measure import counters
 from chatts_mm.measure.clock import DAY, Clock
@@ -44,7 +45,7 @@ class Readings:
     @cached_property
     def step(self) -> float:
         """The usual distance between valid values, in the clock's unit."""
-        return _usual_step(self.clock.seconds[self.rows])
+        return self.clock.step if len(self) == len(self.clock.series) else _usual_step(self.clock.seconds[self.rows])
 
     @cached_property
     def calendar(self) -> "Calendar":
@@ -72,7 +73,7 @@ class Calendar:
         if (steps := np.diff(seconds)).max() >= 2 * WEEK:
             seconds[1:] -= np.cumsum(np.maximum(np.floor(steps / WEEK) - 1, 0)) * WEEK
         slots = seconds * (day / DAY)
-        offset = np.median(slots[:: len(slots) // 1000 + 1] % 1)
+        offset = median(slots[:: len(slots) // 1000 + 1] % 1)
         return cls(np.round(slots - offset, 6), day)
 
     def __getitem__(self, points: slice) -> "Calendar":

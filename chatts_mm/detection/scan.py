@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chatts_mm.detection import faults
-from chatts_mm.detection.drift import drift
+from chatts_mm.detection.drift import with_drift
 from chatts_mm.detection.episodes import WEAK, Episode, find_episodes
 from chatts_mm.detection.findings import Finding, describe
 from chatts_mm.detection.readings import Readings
@@ -63,7 +63,7 @@ def _search(readings: Readings) -> tuple[Floats, list[Finding]]:
         if 2 * (len(_strong(again[1])) - 1) < len(strong):  # half of the others are explained
             residuals, episodes = again
     found = describe(readings, residuals, episodes + faults.stuck(readings))
-    return salience(values, residuals), found + drift(readings, residuals, found)
+    return salience(values, residuals), with_drift(readings, residuals, found)
 
 
 def _episodes(readings: Readings, periods: list[float], wave: Floats) -> tuple[Residuals, list[Episode]]:
@@ -73,7 +73,8 @@ def _episodes(readings: Readings, periods: list[float], wave: Floats) -> tuple[R
     views = [*point_views(residuals, _RISK), *wide_views(residuals, despiked, _RISK)]
     ratios = [view.limits.ratios(view.statistic) for view in views]
     damping = _damping(readings, periods, views, ratios)
-    ratios = [ratio / damping[view.centres] for view, ratio in zip(views, ratios, strict=True)]
+    for view, ratio in zip(views, ratios, strict=True):
+        ratio /= damping[view.centres]
     episodes = find_episodes(residuals, despiked, views, ratios)
     return residuals, [episode for episode in episodes if not _across_gap(episode, readings, residuals.level)]
 
@@ -107,7 +108,7 @@ def _damping(readings: Readings, periods: list[float], views: list[View], ratios
     """Above 1 where other cycles also stand out, as in an hour that is always restless."""
     strength = np.zeros(len(readings))
     for view, ratio in zip(views, ratios, strict=True):
-        strength[view.centres] = np.maximum(strength[view.centres], ratio)
+        np.maximum(strength[view.centres], ratio, out=strength[view.centres])
     damping, high = np.ones(len(readings)), np.flatnonzero(strength > WEAK)
     for period in periods if len(high) else ():
         usual = Habit(readings.calendar, period, periods[0], high)(strength)

@@ -65,7 +65,7 @@ class Season:
         full = table[seen >= 0.8 * seen.max()]
         shape = middle((full - middle(full)[:, None]).T)
         levels = bridge_gaps(np.where(seen >= 0.3 * seen.max(), middle(table - shape), np.nan))
-        ends = np.r_[2 * levels[0] - levels[:2][-1], levels, 2 * levels[-1] - levels[-2:][0]]
+        ends = np.concatenate(([2 * levels[0] - levels[:2][-1]], levels, [2 * levels[-1] - levels[-2:][0]]))
         places = (np.arange(table.size) + 0.5) / table.shape[1] + 0.5
         swing = table - np.interp(places, np.arange(len(ends)), ends).reshape(table.shape)
         if not self.proportional:
@@ -110,15 +110,15 @@ def _without_noise(wave: Floats, values: Floats, period: float) -> Floats:
 def other_cycles(cycles: Indices, count: int, votes: int) -> Indices:
     """(cycles, votes): the nearest others among `count` cycles."""
     votes, own = min(votes, count - 1), cycles[:, None]
-    others = np.clip(own - votes // 2, 0, count - votes - 1) + np.arange(votes)
+    others = np.minimum(np.maximum(own - votes // 2, 0), count - votes - 1) + np.arange(votes)
     return np.asarray(others + (others >= own))
 
 
 def vote(ballots: Floats, own: Floats) -> Floats:
     """The median along the last axis. Two others cannot outvote an incident in one of them, so then `own` votes too."""
     found = middle(ballots) if ballots.shape[-1] else own.copy()
-    few = np.isfinite(ballots).sum(-1, dtype=np.int8) < 3
-    found[few] = middle(np.column_stack((ballots[few], own[few])))
+    if (few := np.isfinite(ballots).sum(-1, dtype=np.int8) < 3).any():
+        found[few] = middle(np.column_stack((ballots[few], own[few])))
     return found
 
 
@@ -133,11 +133,11 @@ def find_seasons(values: Floats, calendar: Calendar) -> tuple[list[Season], Floa
     wave = np.zeros(len(values))
     for _ in range(2):
         rest = values - wave
-        best = _best(rest, calendar, _candidates(rest, calendar, [season.period for season in found]))
+        best, tried = _best(rest, calendar, _candidates(rest, calendar, [season.period for season in found]))
         if best is None:
             break
         found.append(best)
-        wave += best.wave(rest, calendar.slots)
+        wave += tried if len(tried) == len(wave) else best.wave(rest, calendar.slots)
     return found, wave
 
 
@@ -188,26 +188,27 @@ def _whole(number: float) -> bool:
     return number > 0.5 and abs(number - round(number)) < 0.02 * number
 
 
-def _best(values: Floats, calendar: Calendar, candidates: list[Season]) -> Season | None:
+def _best(values: Floats, calendar: Calendar, candidates: list[Season]) -> tuple[Season | None, Floats]:
+    """With its wave over the points that it was tried on."""
     if not candidates:
-        return None
+        return None, values[:0]
     longest = max(season.period * (7 if season.weekends else 1) for season in candidates)
     points = slice(-int(max(_TRIAL_POINTS, _TRIAL_CYCLES * longest)), None)
     values, slots = values[points], calendar.slots[points]
-    best, left = None, values
+    best, wave = None, np.zeros(len(values))
 
     def attempt(season: Season, needed: float) -> None:
-        nonlocal best, left
-        rest = values - season.wave(values, slots)
+        nonlocal best, wave
+        tried = season.wave(values, slots)
         period = season.period * (7 if season.weekends else 1)
-        if _gain(left, rest, int(np.clip(2 * period, 9, len(values)))) > needed:
-            best, left = season, rest
+        if _gain(values - wave, values - tried, int(np.clip(2 * period, 9, len(values)))) > needed:
+            best, wave = season, tried
 
     for season in candidates:
         attempt(season, _GAIN + _COPIED * _thinly_voted(season, calendar.span))
     if best is not None and values.min() >= 0:
         attempt(Season(best.period, best.weekends, proportional=True), 0.01)
-    return best
+    return best, wave
 
 
 def _thinly_voted(season: Season, span: float) -> float:

@@ -1,5 +1,7 @@
 """Daylight saving. People keep to the wall clock and nature does not, and a file may be stamped in either's time."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -28,10 +30,9 @@ def skipped_hour(clock: Clock, rows: Indices) -> Mask:
 def cycle_seconds(clock: Clock, rows: Indices, values: Floats, step: float) -> Floats:
     """Each reading's time from the start of the first Monday, on the clock that the series' cycle keeps to."""
     assert clock.wall is not None
-    monday = clock.wall[0].normalize() - pd.Timedelta(days=clock.wall[0].day_of_week)
-    wall = (clock.wall.to_numpy()[rows] - monday.to_datetime64()) / np.timedelta64(1, "s")
-    shifts = np.zeros(len(wall))
-    for day, later, jump in _changes(clock, rows, monday, wall) if step <= 1.01 * HOUR else ():
+    every, sundays = clock.once("from Monday", partial(_from_monday, clock.wall))
+    wall, shifts = every[rows], np.zeros(len(rows))
+    for day, later, jump in _changes(clock, rows, sundays, wall) if step <= 1.01 * HOUR else ():
         around = slice(*np.searchsorted(wall, (day - (_DAYS + 1) * DAY, day + _DAYS * DAY)))
         table = _hourly(wall[around] - (day - (_DAYS + 0.5) * DAY), values[around])
         shift = _shift(table)
@@ -40,6 +41,13 @@ def cycle_seconds(clock: Clock, rows: Indices, values: Floats, step: float) -> F
         elif shift:
             shifts[wall >= day + (_first_shifted_hour(table, shift) - 12) * HOUR] += shift * HOUR
     return np.asarray(wall + shifts)
+
+
+def _from_monday(wall: pd.DatetimeIndex) -> tuple[Floats, Floats]:
+    """Seconds to each of these times, and to each Sunday on which clocks may have changed."""
+    monday = (wall[0].normalize() - pd.Timedelta(days=wall[0].day_of_week)).to_datetime64()
+    every, sundays = ((times.to_numpy() - monday) / np.timedelta64(1, "s") for times in (wall, _sundays(wall)))
+    return every, sundays
 
 
 def _zoned(clock: Clock) -> bool:
@@ -54,14 +62,13 @@ def _sundays(wall: pd.DatetimeIndex) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(sundays[(sundays >= first) & (sundays <= last)])
 
 
-def _changes(clock: Clock, rows: Indices, monday: pd.Timestamp, wall: Floats) -> list[tuple[float, Mask, float]]:
+def _changes(clock: Clock, rows: Indices, sundays: Floats, wall: Floats) -> list[tuple[float, Mask, float]]:
     """The days on which clocks may have changed. Where the times show it: the readings after that, and by how much."""
-    assert clock.wall is not None
     if _zoned(clock):
         jumps = np.round((np.diff(wall) - np.diff(clock.seconds[rows])) / 60) * 60
         return [(wall[i + 1] // DAY * DAY, np.arange(len(wall)) > i, jumps[i]) for i in np.flatnonzero(jumps)]
     found = []
-    for day in (_sundays(clock.wall) - monday).total_seconds():
+    for day in sundays:
         start, end = np.searchsorted(wall, (day - 2 * HOUR, day + 5 * HOUR))
         steps, later, jump = np.diff(wall[start:end]), np.zeros(len(wall), bool), 0.0
         holes, repeats = start + np.flatnonzero(steps > HOUR), start + 1 + np.flatnonzero(steps == 0)
