@@ -37,6 +37,7 @@ LABELLED = csv(FRAME.assign(note="ok"))
 REGULAR = {
     "plain": csv(),
     "quoted CRLF": csv(quoting=1, lineterminator="\r\n"),
+    "old Mac": csv(lineterminator="\r"),
     "decimal commas": "sep=;\n" + csv(sep=";", decimal=","),
     "title and footer": "Roof, north\n\n" + csv() + "\nTotal,1,2\nSource: us\n",
     "blanks": csv(FRAME.assign(a=FRAME["a"].where(FRAME["b"] > 0)), na_rep="-"),
@@ -45,6 +46,7 @@ REGULAR = {
     "epochs": csv(FRAME.assign(time=TIMES.as_unit("ms").asi8)),
     "long": csv(FRAME.melt("time")),
     "codes": csv(FRAME.assign(time=TIMES[:700].repeat(2), b=["007", "010"] * 700).rename(columns={"b": "store"})),
+    "long ids": csv(pd.DataFrame({"time": TIMES[:700].repeat(2), "id": [10**11, 123456789012] * 700, "value": 0.5})),
     "infinity": with_middle("2024-04-03 00:30:00,inf,-9999"),
 }
 IRREGULAR = {
@@ -56,6 +58,7 @@ IRREGULAR = {
     "late offset": with_middle("2024-04-03 00:30:00+02:00,1,1"),
     "two lines": with_middle('2024-04-03 00:30:00,1,1,"x\ny"', LABELLED),
     "late column": with_middle("2024-04-03 00:30:00,1,1,5", csv().replace("\n", ",\n")),
+    "late line end": with_middle("2024-04-03 00:30:00,1,1\r2024-04-03 00:35:00,2,2"),
     "late decimals": with_middle("2024-04-03 00:30:00;1.234", csv(FRAME[["time", "b"]], sep=";")),
 }
 
@@ -71,6 +74,7 @@ def test_a_table_reads_the_same_in_bulk_as_cell_by_cell(name, monkeypatch):
     expected = everything(read_series(raw))
     monkeypatch.setattr(bulk, "LARGE_BYTES", 0)
     monkeypatch.setattr(bulk, "_HEAD_BYTES", 2**13)
+    monkeypatch.setattr(bulk, "_PIECE_BYTES", 2**13)
     assert everything(read_series(raw)) == expected
     assert (bulk.bulk_columns(raw, Reading()) is not None) == (name in REGULAR)
 

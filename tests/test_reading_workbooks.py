@@ -41,18 +41,19 @@ def xls():
     return (Path(__file__).parent / "data" / "load.xls").read_bytes()
 
 
-def ods():
+def ods(last=""):
     cell = '<table:table-cell office:value-type="{}" office:{}="{}"/>'.format
     rows = [cell("string", "string-value", "time") + cell("string", "string-value", "cpu")]
     rows += [
         cell("date", "date-value", day.date()) + cell("float", "value", x) for day, x in zip(DAYS, CPU, strict=True)
     ]
     table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    table = f'<table:table table:name="Load">{table}{last}</table:table>'
     return zipped(
         {
             "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
             "META-INF/manifest.xml": "<manifest:manifest/>",
-            "content.xml": f'<office:spreadsheet><table:table table:name="Load">{table}</table:table></office:spreadsheet>',
+            "content.xml": f"<office:spreadsheet>{table}</office:spreadsheet>",
         }
     )
 
@@ -72,8 +73,8 @@ def xlsb():
     cells = b"".join(
         record(0, struct.pack("<I13x", at)) + cell(0, row[0]) + cell(1, row[1]) for at, row in enumerate(rows)
     )
-    link = '<Relationship Id="r1" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/{}" Target="{}"/>'
-    link = f"<Relationships>{link}</Relationships>"
+    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"
+    link = '<Relationships><Relationship Id="r1" Type="' + kinds + '{}" Target="{}"/></Relationships>'
     return zipped(
         {
             "_rels/.rels": link.format("officeDocument", "xl/workbook.bin"),
@@ -124,10 +125,18 @@ def test_a_merged_year_dates_all_its_rows():
     assert list(series.times) == list(pd.to_datetime(["2023-11", "2023-12", "2024-11", "2024-12"]))
 
 
+def test_repeated_cells_are_refused_only_if_they_hold_something():
+    rows = '<table:table-row table:number-rows-repeated="1000000">{}</table:table-row>'.format
+    cells = '<table:table-cell table:number-columns-repeated="90" {}/>'.format
+    assert list(read_series(ods(rows(cells(""))))["cpu"].values) == CPU
+    with pytest.raises(InputError, match="over the limit of 512 MB"):
+        read_series(ods(rows(cells('office:value-type="float" office:value="1"'))))
+
+
 def test_a_far_cell_is_refused_only_if_it_holds_something():
     rows = [["date", "cpu"], *zip(DAYS, CPU, strict=True)]
     formatted = xlsx(rows, lambda sheet: setattr(sheet["ZZ100000"], "number_format", "0.0"))
     assert list(read_series(formatted)["cpu"].values) == CPU
     far = zipfile.ZipFile(io.BytesIO(xlsx(rows, lambda sheet: sheet.cell(100000, 702, 1))))
-    with pytest.raises(InputError, match="far from the rest.*512 MB"):
+    with pytest.raises(InputError, match="over the limit of 512 MB"):
         read_series(zipped({name: far.read(name).replace(b"A1:ZZ100000", b"A1:B4") for name in far.namelist()}))

@@ -18,7 +18,7 @@ from chatts_mm.reading.layout import Kind, has_values, kind
 from chatts_mm.reading.limits import check_points
 from chatts_mm.reading.naming import check_width
 from chatts_mm.reading.numbers import is_plain
-from chatts_mm.reading.table import Cells, Reading, text_cells, whole_columns
+from chatts_mm.reading.table import Cells, Reading, text_cells, tidy
 from chatts_mm.wording import counted, quoted
 
 SEPARATORS = "\t;|,"
@@ -158,7 +158,7 @@ def _parse(text: str, separator: str, sample: list[list[str]], reading: Reading)
     ).columns
     if '"' in text and text.count('"') % 2:
         _check_quotes(chunked, ragged)
-    grid = whole_columns(chunked)
+    grid = [tidy(chunked.pop(0).combine_chunks()) for _ in names]  # So that the table is never held twice.
     return _with_ragged(grid, _realigned(ragged, sample, usual, reading)) if ragged else grid
 
 

@@ -1,6 +1,7 @@
 """What the stages of reading pass to each other."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -74,15 +75,6 @@ def tidy(cells: Cells) -> Cells:
     return pc.utf8_trim_whitespace(cells.fill_null(""))
 
 
-def whole_columns(chunked: list[Any]) -> list[Cells]:
-    """Parsed columns, each in one piece. The list is emptied on the way, so that the table is never held twice."""
-    whole = []
-    while chunked:
-        cells = chunked.pop().combine_chunks()
-        whole.append(tidy(cells) if pa.types.is_string(cells.type) else cells)
-    return whole[::-1]
-
-
 def to_mask(flags: Cells) -> Mask:
     return np.array(flags.fill_null(False).to_numpy(zero_copy_only=False), dtype=bool)
 
@@ -97,5 +89,8 @@ def is_blank(cells: Cells) -> Mask:
 
 def encode(cells: Cells) -> tuple[Ints, list[str]]:
     """Each cell's position among the distinct cells, and those cells in order of appearance."""
+    if pa.types.is_floating(cells.type):
+        with suppress(pa.ArrowInvalid):  # Long whole numbers would be spelt with an exponent.
+            cells = cells.cast(pa.int64())
     encoded = cells.cast(pa.string()).fill_null("").dictionary_encode()
     return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary.to_pylist()

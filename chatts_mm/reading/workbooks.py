@@ -12,9 +12,10 @@ from chatts_mm.errors import InputError
 from chatts_mm.reading.frames import cell_text
 from chatts_mm.reading.layout import has_values
 from chatts_mm.reading.naming import check_width
+from chatts_mm.reading.sheet_sizes import check_size
 from chatts_mm.reading.table import Cells, Reading, text_cells
 from chatts_mm.reading.text import FORMATS
-from chatts_mm.reading.xlsx import check_size, percent_cells
+from chatts_mm.reading.xlsx import percent_cells
 from chatts_mm.wording import quoted
 
 
