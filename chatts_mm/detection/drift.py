@@ -17,6 +17,8 @@ _MIN_NOISES, _MIN_MISFITS, _MIN_WANDERS = 4.0, 10.0, 4.0
 """The slide's size, over the points' noise, the blocks' distance from the fit, and their range while still."""
 _MAX_MISFIT = 1.5
 """Over the blocks' own noise. A walk or a steady curve strays further from a bent line."""
+_WALKING, _MIN_WALKS = 3.0, 5.0
+"""A level that strays so many times its noise walks, and must slide so many times as far as such a walk would."""
 
 _STARTS, _ENDS = np.array(
     [(start, end) for start in range(_MIN_STILL, _BLOCKS) for end in range(start + _MIN_SLIDE, _BLOCKS)]
@@ -42,6 +44,8 @@ def with_drift(readings: Readings, residuals: Residuals, others: list[Finding]) 
     wander, jump = np.ptp(running_median(blocks[:start], 3)), np.abs(np.diff(blocks)).max()
     ratio = abs(size) / max(_MIN_NOISES * noise, _MIN_MISFITS * misses.std(), _MIN_WANDERS * wander)
     if ratio <= 1 or misses.std() > max(_MAX_MISFIT * np.diff(misses).std() / np.sqrt(2), 0.01 * abs(size)):
+        return others
+    if noise > _WALKING * residuals.noise and abs(size) < _MIN_WALKS * np.diff(misses).std() * np.sqrt(end - start):
         return others
     if misses.var() > 0.9 * np.var(rest - _CURVES @ (rest @ _CURVES)) or jump > abs(size) / 2:
         return others
