@@ -20,6 +20,8 @@ _MARGIN = 64
 _STRIDE = WINDOW - 2 * _MARGIN
 _MAX_WINDOWS = 16
 """Of a series that has more, only those that stand out are read, the most restless first."""
+_VAST, _FEW = 1e4, 3
+"""So many times the usual spread, in at most so many points."""
 
 
 class Perception:
@@ -41,7 +43,7 @@ class Perception:
         return replace(attributes, events=[event for event in attributes.events if event.amplitude > 0], more=more)
 
     def _encode(self, windows: list[Floats]) -> Classes:
-        return self.encoder.classes(np.stack([point_features(window) for window in windows]))
+        return self.encoder.classes(np.stack([point_features(_tamed(window)) for window in windows]))
 
     def _scan(self, values: Floats, filled: Floats) -> tuple[list[Event], Floats32, bool]:
         """The events, the noise logits of the usual windows, and whether some that stand out were left unread."""
@@ -57,6 +59,16 @@ class Perception:
                 chances[place + skip : place + WINDOW] = next(windows)[skip:]
             events += _events(chances, int(starts[first]))
         return events, seen.noise[usual[read]], more
+
+
+def _tamed(values: Floats) -> Floats:
+    """A few vast readings are brought in, as beside them everything else would look flat."""
+    filled = bridge_gaps(values)
+    low, middle, high = np.percentile(filled, (10, 50, 90))
+    vast = np.count_nonzero(np.abs(filled - middle) / _VAST > high - low)
+    if not 0 < vast <= _FEW or high - low <= 1e-12 * abs(middle):
+        return values
+    return values.clip(middle - 10 * (high - low), middle + 10 * (high - low))
 
 
 def _screened(filled: Floats, starts: NDArray[np.intp]) -> tuple[Mask, Mask, bool]:

@@ -58,3 +58,58 @@ def test_a_table_of_one_quantity_does_not_answer_for_another(tmp_path):
 def test_background_does_not_hold_back_a_yes():
     assert sentence("resets", "found", "It should only go up. Does it ever fall?").startswith("Yes. ")
     assert not sentence("resets", "found", "Does it only go up?").startswith("Yes")
+
+
+def lone(name, values, step="D", title=""):
+    times = pd.date_range("2024-01-01", periods=len(values), freq=step)
+    return SeriesSet((Series(name, np.array(values, float), times),), title=title)
+
+
+SALES = lone("sales", np.arange(60) % 10 + np.arange(60) // 31 * 100)
+METER = lone("meter", np.arange(24 * 10), "h")
+QUOTES = read_series({"High": [5, 6, 7], "Low": [1, 1, 1], "Close": [4, 2, 5], "Volume": [90, 10, 900]})
+WIND = SeriesSet((*WEATHER, Series("wd", np.array([90.0, 180, 270, 10]), DAYS, "deg")))
+HOURLY = lone("load", np.sin(np.arange(24 * 28) * np.pi / 12), "h")
+
+
+@pytest.mark.parametrize(
+    ("data", "question", "call", "expected"),
+    [
+        (SALES, "best sales in january", "max|time in january|by month total", "was 9 on"),
+        (SALES, "best mnth for sales", "max|by month total", "monthly total"),
+        (SALES, "top sales apart from february?", "max|time from february", "February) was 9 on"),
+        (SALES, "count in january, ignoring weekends please", "count|time in january", "is 23"),
+        (SALES, "top sales ignoring outliers", "max", "The highest sales was 109"),
+        (WEATHER, "second highest temperature", "max temperature", "26 degC on 2024-01-03"),
+        (WEATHER, "the 3rd-lowest temperature", "min temperature", "26 degC on 2024-01-03"),
+        (SALES, "where did sales end january?", "value|time january", "was 0 on 2024-01-31"),
+        (SALES, "how many down days?", "count|as diff", "for 5 days"),
+        (SALES, "what does my download cover?", "coverage download", "sales covers 2024-01-01"),
+        (QUOTES, "high and low combined, in total", "total high; low", "is 21"),
+        (QUOTES, "what was the return?", "growth", "Close rose by 25%"),
+        (WIND, "how often above 25 degrees?", "count|above 25 degrees", "temperature was above 25 degC for 2 days"),
+        (METER, "how much was used on jan 3?", "value|time on jan 3", "was 24 in all."),
+        (METER, "how much did it read on jan 3?", "value|time on jan 3", "ranging from 48 to 71"),
+        (METER, "daily average, jan 2 to jan 5", "mean|time jan 2 to jan 5|by day mean", "is 24."),
+        (lone("meter", 5 * np.arange(9)), "gain from jan 2 to jan 4", "change|time from jan 2 to jan 4", "is 10."),
+        (lone("passengers", [1, 2]), "what was the average price?", "mean", 'no series matches "price"'),
+        (lone("Spain", [1, 2], title="GDP"), "GDP per capita?", "value", 'no series matches "per capita"'),
+        (lone("Spain", [1, 2], title="GDP per capita"), "GDP per head?", "value", "was 2"),
+        (lone("in|out", [1, 2]), "highest in|out?", "max in|unit out", "The highest in|out was 2 on 2024-01-02."),
+        (lone("=SUM(A1:A2)", [1, 2]), "highest =SUM(A1:A2)?", "max|time A1:A2", "was 2 on 2024-01-02."),
+    ],
+)
+def test_a_misread_call_does_not_measure_something_else(data, question, call, expected):
+    assert expected in answer(data, question, call)
+
+
+def test_a_follow_up_keeps_the_grouping_that_was_asked_for():
+    runtime = Runtime(SALES, None)
+    runtime.memory.messages = ("which month was best?",)
+    assert runtime.run(parse_call("min|by month total"), "and the worst?").fields["when"] == "in 2024-01"
+
+
+def test_a_daily_cycle_is_no_yes_to_a_weekly_one(perceive):
+    runtime = Runtime(HOURLY, perceive)
+    assert runtime.run(parse_call("season"), "Is there a weekly cycle?").verdict == "no"
+    assert runtime.run(parse_call("season"), "Is there a daily cycle?").verdict == "periodic"

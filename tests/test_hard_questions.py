@@ -63,6 +63,7 @@ FILES = {
     "tiny": table(hours(), a=1e-9 * (1 + RAMP), b=1e-9 + 1e-18 * RAMP),
     "large": table(hours(), a=1e15 + RAMP, b=1e9 + 1e-6 * noise()),
     "huge spike": table(hours(), a=spiked(RAMP, at40=1e15), b=RAMP),
+    "spike in noise": table(a=spiked(noise(), at40=1e15), b=RAMP),
     "infinite": read_series({"a": spiked(RAMP, at3=np.inf, at50=-np.inf), "b": RAMP}),
     "overflowing": table(a=1e300 * noise(), b=1e-300 * noise(seed=1)),
 }
@@ -121,6 +122,7 @@ def test_every_operation_answers_or_refuses_within_the_data(perceive, kind):
         ("large", "trend a", "is increasing"),
         ("huge spike", "median a", "is 35.5."),
         ("huge spike", "trend a", "is increasing"),
+        ("spike in noise", "noise a", "is noisy"),
         ("huge spike", "last a|smooth 3", "is 70 at"),
         ("huge spike", "events a|top 1", "upward spike at 2024-03-02 16:00:00"),
         ("infinite", "max a", "was 71 at"),

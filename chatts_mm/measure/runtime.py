@@ -79,7 +79,7 @@ class Runtime:
         self.names = NameResolver(self.data, self._embed)
 
     def request(self, call: Call, question: str) -> Request:
-        call = completed(call, question, self.data, self.names)
+        call = completed(call, question, self.data, self.names, self.memory.messages)
         return Request(call, question, self.data, self.names, self.perceive, self.memory)
 
     def run(self, call: Call, question: str = "", claims: Sequence[Call] = ()) -> Result:

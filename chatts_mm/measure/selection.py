@@ -121,8 +121,8 @@ class Request:
         """The series last talked about, the file's main one, or all of them."""
         if self.memory.series:
             return self.memory.series
-        if (main := self.names.resolve("value")).status == "match":
-            return list(main.series)
+        if (main := self.names.main()) is not None:
+            return [main]
         if self.call.op in _COMPARES_LEVELS and not self._alike(list(self.data)):
             raise _which(list(self.data))
         return list(self.data)

@@ -1,11 +1,13 @@
 """Operations on shape: trend, cycle, noise, local events and change points."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
 from chatts_mm.attributes import Event
 from chatts_mm.encoders.taxonomy import NOISES
 from chatts_mm.measure import printing
+from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.figures import how_many
 from chatts_mm.measure.result import Result, yes_or_no
 from chatts_mm.measure.selection import Request
@@ -13,6 +15,11 @@ from chatts_mm.measure.view import View
 
 _MAX_EVENTS = 5
 MAX_SERIES = 12
+_NAMED_CYCLES = {
+    r"\b(?:daily|diurnal|every day)\b": 1,
+    r"\b(?:weekly|every week)\b": 7,
+    r"\b(?:yearly|annual|every year)\b": 365.25,
+}
 
 
 def _trend(view: View) -> Result:
@@ -49,7 +56,19 @@ def _season(view: View) -> Result:
         for one in others
     ]
     evidence = [replace(subject.evidence("season", one.period), unit="points") for one in (season, *others)]
+    if view.request.call.op == "season" and _lacks_named_cycle(view, [one.period for one in (season, *others)]):
+        return Result("no", fields | {"what": "clearest cycle", "value": fields["period"]}, [], evidence, notes)
     return Result("periodic", fields, evidence=evidence, notes=notes)
+
+
+def _lacks_named_cycle(view: View, periods: list[float]) -> bool:
+    """Whether the question asks about a daily, weekly or yearly cycle that is not among these, which are in points."""
+    subject, question = view.subject, view.request.question
+    if subject.clock.wall is None or subject.span <= 0:
+        return False
+    named = [days * DAY / view.step for words, days in _NAMED_CYCLES.items() if re.search(words, question, re.I)]
+    named = [points for points in named if points >= 4]  # "daily sales" names no cycle
+    return bool(named) and not any(abs(period / points - 1) < 0.1 for period in periods for points in named)
 
 
 def _noise(view: View) -> Result:

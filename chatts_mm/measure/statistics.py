@@ -12,7 +12,7 @@ from chatts_mm.measure.amounts import parse_number
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.conditions import Condition, has_condition
 from chatts_mm.measure.figures import MAX_ROWS, Figure, how_many, lowest, point, report
-from chatts_mm.measure.grammar import Call
+from chatts_mm.measure.grammar import CALENDAR_GROUPS, Call
 from chatts_mm.measure.result import Fields, Result, yes_or_no
 from chatts_mm.measure.selection import Request
 from chatts_mm.measure.subject import Subject
@@ -21,6 +21,8 @@ Statistic = Callable[[Subject, Call], Figure]
 _GAIN = re.compile(
     r"(?i)\b(?:gain|gr[eo]w|increas|rise|rose|climb|advanc|chang|move|(?:go|gone|went) up|differen|delta)"
 )
+_HOW_MUCH = re.compile(r"(?i)\bhow (?:much|many)\b")
+_READING = re.compile(r"(?i)\b(?:read|show|st[ao][no]d|cumulative|level|so far|to date|as of|by the|had\b|were there)")
 _RANGE = re.compile(r"(?i)\b(?:to|between|until|till)\b")
 _TWO_MOMENTS = re.compile(r"\d{4}-\d\d-\d\d[ \d:.]* to \d{4}-\d\d-\d\d[ \d:.]*")
 
@@ -108,6 +110,7 @@ STATISTICS: dict[str, Statistic] = {
 
 
 def statistic(request: Request) -> Result:
+    asked, request.call = request.call.op, _meant_of_counter(request)
     call = request.call
     if call.op in ("change", "total") and call.get("time") and all(map(counters.is_counter, request.series())):
         request.call = replace(call, op="total")
@@ -122,12 +125,29 @@ def statistic(request: Request) -> Result:
     figures = [STATISTICS[call.op](subject, call) for subject in subjects]
     if len(figures) == 1 and call.op in ("max", "min", "mean") and not {"by", "as", "smooth"} & set(call.arguments):
         figures[0].notes += _daily_addition(request, subjects[0])
+    if (asked, call.op) == ("value", "total"):  # the sentence about a value ends with its time
+        figures[0].fields["when"] = "in all"
     if len(figures) == 1 and has_condition(call) and not call.get("where"):
         figure = figures[0]
         figure.verdict = yes_or_no(bool(Condition.of(call, figure.subject).holds(np.array([figure.value]))[0]))
     if call.op == "total" and len(call.all("time")) == len(figures) > 1:
         request.notes.append(f"Together they come to {subjects[0].figure(sum(one.value for one in figures))}.")
     return report(request, figures)
+
+
+def _meant_of_counter(request: Request) -> Call:
+    """ "How much in June" and "the daily average" are about what a counter added, unless its reading is asked for."""
+    call, by = request.call, request.call.get("by") or ""
+    how_much = call.op == "value" and set(call.arguments) - {"unit"} == {"time"} and _HOW_MUCH.search(request.question)
+    averaged = call.op == "mean" and by.endswith("mean") and by.split()[0] in CALENDAR_GROUPS
+    if not (how_much or averaged) or _READING.search(request.question):
+        return call
+    series = request.series()
+    if not all(map(counters.is_counter, series)):
+        return call
+    if averaged:
+        return replace(call, arguments=call.arguments | {"by": (by.replace("mean", "total"),)})
+    return replace(call, op="total") if all(one and one.mask.sum() > 1 for one in request.periods(series[0])) else call
 
 
 def _is_between_readings(request: Request, call: Call) -> bool:

@@ -144,20 +144,21 @@ class View:
         subject = self.subject
         if subject.clock.wall is None or len(subject.values) < 2 or subject.span <= 0:
             return printing.counted(round(points, 1), "point")
-        natural = [period for period in _NATURAL_PERIODS if abs(points * self._step / period - 1) < 0.04]
-        seconds = natural[0] if natural else round(points) * self._step
+        natural = [period for period in _NATURAL_PERIODS if abs(points * self.step / period - 1) < 0.04]
+        seconds = natural[0] if natural else round(points) * self.step
         length = "1 year" if seconds == _NATURAL_PERIODS[-1] else subject.clock.length(float(f"{seconds:.4g}"))
-        return f"{length} ({printing.counted(round(seconds / self._step), 'point')})"
+        return f"{length} ({printing.counted(round(seconds / self.step), 'point')})"
 
     @property
-    def _step(self) -> float:
+    def step(self) -> float:
+        """The seconds from one place to the next."""
         return self.subject.span / int(self.places[-1])
 
     def _calendar_cycles(self, main: float) -> list[Cycle]:
         """The daily, weekly and yearly cycles beside one of `main` points, or beside none."""
         if self.subject.clock.wall is None or self.subject.span <= 0:
             return []
-        periods = [seconds / self._step for seconds in _NATURAL_PERIODS[-3:]]
+        periods = [seconds / self.step for seconds in _NATURAL_PERIODS[-3:]]
         return list(filter(None, (cycle_beside(self.filled, main or period / _PHASES, period) for period in periods)))
 
     @cached_property

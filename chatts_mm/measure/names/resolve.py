@@ -36,6 +36,7 @@ _AMOUNT_OF = re.compile(
     r"(?i)\b(?:how (?:(?P<many>many)|much)|average|avg|mean|median|total|highest|lowest|(?:number|amount) of)"
     r" (?=(?P<what>\w+(?: \w+)?))"
 )
+_PER_HEAD = re.compile(r"(?i)(?<![a-z])per[ _-]?(?:capita|head|person|inhabitant)")
 _BREAK = re.compile(  # The last two are everyday words that would read as names.
     r"[,;?!]|\.\s|\b(?:(?i:and|or|vs|versus|than|with|against|to)|(?<!the )us|(?i:close (?:to|enough)))\b"
 )
@@ -75,7 +76,19 @@ class NameResolver:
 
     def other_quantity(self, text: str) -> str | None:
         """What a question plainly asks for, if the file measures something else."""
-        return self._other_than_title(text) or self._other_than_lone(text)
+        return self._other_than_title(text) or self._other_than_lone(text) or self._per_head(text)
+
+    def main(self) -> Series | None:
+        """The series that goes without saying: the only one that varies or, among market quotes, the price."""
+        match = self.resolve("price" if self._vocabulary.quotes else "value")
+        return match.series[0] if match.status == "match" else None
+
+    def _per_head(self, text: str) -> str | None:
+        """The "per capita" of a question, where the title gives a quantity and nothing says that it is per head."""
+        found = _PER_HEAD.search(text)
+        if not found or not of_kind(self._vocabulary.title, Kind.QUANTITY):
+            return None
+        return None if _PER_HEAD.search(" ".join((self._data.title, *self._data.names))) else found[0]
 
     def _other_than_lone(self, text: str) -> str | None:
         """The "bookings" of "how many bookings" on a count of passengers, or the "barrels" on a price per barrel."""
