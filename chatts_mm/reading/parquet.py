@@ -28,7 +28,8 @@ def _table(file: pyarrow.parquet.ParquetFile, reading: Reading) -> pa.Table:
     """Read in batches, since a small file can hold any number of equal values, and its text can be of any length."""
     schema, rows = file.schema_arrow, file.metadata.num_rows
     check_width(len(schema), schema.names[:50], reading)
-    size, batches = rows * len(schema) * CELL_BYTES, []
+    size = rows * len(schema) * CELL_BYTES
+    batches: list[pa.RecordBatch] = []
     for batch in file.iter_batches(2**20 // max(len(schema), 64)):
         if not batches and not may_split(_columns(pa.Table.from_batches([batch[:1000]], schema))):
             check_points(rows)

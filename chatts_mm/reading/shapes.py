@@ -92,7 +92,7 @@ def _split_counter(
     columns: list[Column], times: pd.DatetimeIndex | None, reading: Reading
 ) -> tuple[list[Column], Ints | None]:
     """Drop a column that only counts rows, and rank the rows by time or by that column."""
-    order = None if times is None else _instants(times)
+    order: Floats | Ints | None = None if times is None else _instants(times)
     if (counter := find_counter(columns, times is not None)) is not None:
         rest = [column for column in columns if column is not counter[0]]
         if any(map(holds_numbers, rest)):
