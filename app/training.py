@@ -1,6 +1,7 @@
 """The command that trains a checkpoint."""
 
 import sys
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -86,9 +87,10 @@ def train(
                 settings, run.open_processor(settings), folder
             )  # names bad lines once, not on each rank
         launch(cluster, sys.argv[1:])
-    from chatts_mm.train import run
+    with redirect_stdout(sys.stderr):  # the Trainer prints its progress
+        from chatts_mm.train import run
 
-    finished = run.train(settings, folder)
+        finished = run.train(settings, folder)
     leave_ranks()
     if is_first_rank():
         show(str(finished))
