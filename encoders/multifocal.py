@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 FOCI = ("stage", "variable", "resolution")
+_FUSED_KEYS = 128
 
 
 def sinusoids(positions: Tensor, width: int, longest: float = 1000.0) -> Tensor:
@@ -15,11 +16,16 @@ def sinusoids(positions: Tensor, width: int, longest: float = 1000.0) -> Tensor:
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor | None = None) -> Tensor:
-    """Attention over the last axis but one. On a CPU, plain products train faster than the fused kernel."""
+    """Attention over the last axis but one. On a CPU, the fused kernel is faster only to sample long series."""
     query, key, value = (part.unflatten(-1, (heads, -1)).transpose(-2, -3) for part in (query, key, value))
-    scores = query @ key.transpose(-1, -2) * query.shape[-1] ** -0.5
-    weights = (scores if bias is None else scores + bias).softmax(-1).to(value.dtype)
-    return torch.matmul(weights, value).transpose(-2, -3).flatten(-2)
+    if torch.is_grad_enabled() or key.shape[-2] < _FUSED_KEYS:
+        scores = query @ key.transpose(-1, -2) * query.shape[-1] ** -0.5
+        heard = (scores if bias is None else scores + bias).softmax(-1).to(value.dtype) @ value
+    else:
+        mask = None if bias is None else bias.to(query.dtype).expand(*query.shape[:-1], -1).flatten(0, -4)
+        rows, key, value = (part.flatten(0, -4) for part in (query, key, value))
+        heard = nn.functional.scaled_dot_product_attention(rows, key, value, mask).reshape(query.shape)
+    return torch.flatten(heard.transpose(-2, -3), -2)
 
 
 def feed_forward(width: int, hidden: int, out: int) -> nn.Sequential:

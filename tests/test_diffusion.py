@@ -12,7 +12,7 @@ from chatts_mm.diffusion.config import DecoderConfig
 from chatts_mm.diffusion.decoder import CONFIG_FILE, WEIGHTS_FILE, Decoder
 from chatts_mm.diffusion.denoiser import Denoiser, Estimate
 from chatts_mm.diffusion.sampler import schedule, solve
-from chatts_mm.encoders.multifocal import MultiFocalProcessor
+from chatts_mm.encoders.multifocal import MultiFocalProcessor, attend
 
 
 @pytest.fixture(scope="module")
@@ -102,3 +102,12 @@ def test_a_saved_decoder_opens_the_same_and_a_newer_or_damaged_one_is_refused(ti
     (tmp_path / CONFIG_FILE).write_text(json.dumps(vars(replace(tiny.config, format_version=99))))
     with pytest.raises(InputError, match="format 99"):
         Decoder.load(tmp_path)
+
+
+@pytest.mark.parametrize("shape", [(4, 200, 200), (200,), (2, 1, 1, 1, 200)])
+def test_long_attention_is_the_same_in_sampling_as_in_training(shape):
+    torch.manual_seed(0)
+    parts, bias = torch.randn(3, 2, 3, 200, 16), torch.randn(shape)
+    with torch.no_grad():
+        sampled = attend(*parts, 4, bias)
+    assert torch.allclose(sampled, attend(*parts, 4, bias), atol=1e-5)

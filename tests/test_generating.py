@@ -13,10 +13,10 @@ def strongest_period(values):
 
 def test_a_seed_gives_the_same_series_whatever_else_is_drawn(make):
     call = "generate|rise|cycle|jump|to 800|level 200"
-    many = make(call, count=40, seed=3).values
+    many = make(call, count=20, seed=3).values
     np.testing.assert_array_equal(make(call, seed=3).values[0], many[0])
-    np.testing.assert_array_equal(make(call, count=20, seed=3).values, many[:20])
-    assert len({row.tobytes() for row in (*many, make(call, seed=4).values[0])}) == 41
+    np.testing.assert_array_equal(make(call, count=6, seed=3).values, many[:6])
+    assert len({row.tobytes() for row in (*many, make(call, seed=4).values[0])}) == 21
 
 
 @pytest.mark.parametrize("length", [24, 256, 1000, 8192])

@@ -170,7 +170,7 @@ def test_a_wrong_or_damaged_folder_is_refused(plain, tmp_path):
     (tmp_path / WEIGHTS_FILE).write_bytes(b"cut")
     with pytest.raises(InputError, match="damaged"):
         GPT4MTS.load(tmp_path)
-    with pytest.raises(InputError, match="Could not save"):
+    with pytest.raises(InputError, match="Cannot write"):
         plain.save(tmp_path / CONFIG_FILE)
 
 

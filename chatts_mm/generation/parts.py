@@ -77,11 +77,8 @@ class Parts:
         cycle = find_cycle(self._values - _excursions(self._values), self._shifts(self._values))
         if cycle is None or cycle.amplitude < 0.02 * np.ptp(self._values):
             return None
-        return (
-            cycle.period
-            if cycle.strength > (_LEAST_STRENGTH if len(self._values) > 5 * cycle.period else 0.7)
-            else None
-        )
+        least = _LEAST_STRENGTH if len(self._values) > 5 * cycle.period else 0.7
+        return cycle.period if cycle.strength > least else None
 
     @cached_property
     def cycle(self) -> Floats:
