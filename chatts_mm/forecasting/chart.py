@@ -1,21 +1,25 @@
 """The fan chart."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from matplotlib.figure import Figure
 
 from chatts_mm.charts import BEFORE, INK, LINE, MARK, MAX_VARIABLES, Band, Curve, Panel, Places, Shade
-from chatts_mm.forecasting.forecast import Forecast
 from chatts_mm.plotting import figure_of
+
+if TYPE_CHECKING:
+    from chatts_mm.forecasting.forecast import Forecast
 
 _BANDS = {(0.05, 0.95): 0.1, (0.1, 0.9): 0.12, (0.25, 0.75): 0.18}
 _PATHS = 3
 
 
-def fan_chart(forecast: Forecast) -> Figure:
+def fan_chart(forecast: "Forecast") -> Figure:
     return figure_of(fan_panels(forecast))
 
 
-def fan_panels(forecast: Forecast) -> list[Panel]:
+def fan_panels(forecast: "Forecast") -> list[Panel]:
     past = forecast.history.until(len(forecast.history), max(48, 3 * forecast.horizon)).data
     times = forecast.times
     x = len(past[0]) + np.arange(forecast.horizon) if times is None else times.tz_localize(None).to_numpy()
@@ -32,7 +36,7 @@ def fan_panels(forecast: Forecast) -> list[Panel]:
     return panels
 
 
-def _anchors(panel: Panel, forecast: Forecast, variable: int, x: Places) -> None:
+def _anchors(panel: Panel, forecast: "Forecast", variable: int, x: Places) -> None:
     """Stated values are drawn as boxes, and relative changes as the stretch that they hold in."""
     half = (x[0] - panel.curves[0].x[-1]) / 2
     own = [anchor for anchor in forecast.guidance.anchors if anchor.concerns(forecast.names[variable])]

@@ -9,10 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from chatts_mm.errors import InputError
+from chatts_mm.generation.axis import MAX_POINTS
 from chatts_mm.measure.periods.spans import DAY, EPOCH, TICK, Span, to_ticks
 from chatts_mm.series import Floats, Mask
 
-MAX_STEPS = 8192
+MAX_STEPS = MAX_POINTS
 FOREVER = datetime(9900, 1, 1)
 DAY_TICKS = DAY // TICK
 Ticks = NDArray[np.int64]
