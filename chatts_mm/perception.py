@@ -20,7 +20,7 @@ _MARGIN = 64
 _STRIDE = WINDOW - 2 * _MARGIN
 _MAX_WINDOWS = 16
 """Of a series that has more, only those that stand out are read, the most restless first."""
-_VAST, _FEW = 1e4, 3
+_VAST, _FEW = 1e6, 3
 """So many times the usual spread, in at most so many points."""
 
 

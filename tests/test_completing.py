@@ -86,6 +86,9 @@ HOURLY = lone("load", np.sin(np.arange(24 * 28) * np.pi / 12), "h")
         (SALES, "how many down days?", "count|as diff", "for 5 days"),
         (SALES, "what does my download cover?", "coverage download", "sales covers 2024-01-01"),
         (QUOTES, "high and low combined, in total", "total high; low", "is 21"),
+        (SALES, "ever above 105?", "ever|above 105|below 105", "Yes. sales was above 105,"),
+        (SALES, "average over 2024", "always|time over 2024|above 2024", "Say which level"),
+        (SALES, "above 5 on jan 5?", "ever|time on jan 5|above 5", "never above 5"),
         (QUOTES, "what was the return?", "growth", "Close rose by 25%"),
         (WIND, "how often above 25 degrees?", "count|above 25 degrees", "temperature was above 25 degC for 2 days"),
         (METER, "how much was used on jan 3?", "value|time on jan 3", "was 24 in all."),
@@ -111,5 +114,7 @@ def test_a_follow_up_keeps_the_grouping_that_was_asked_for():
 
 def test_a_daily_cycle_is_no_yes_to_a_weekly_one(perceive):
     runtime = Runtime(HOURLY, perceive)
-    assert runtime.run(parse_call("season"), "Is there a weekly cycle?").verdict == "no"
+    weekly = runtime.run(parse_call("season"), "Is there a weekly cycle?")
+    assert weekly.verdict == "none"
+    assert "it repeats every 1 day" in weekly.notes[0]
     assert runtime.run(parse_call("season"), "Is there a daily cycle?").verdict == "periodic"

@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from chatts_mm.series import Floats, Series
 
 DAY = 86400.0
 _MONTH = 30.4375 * DAY
-_TIMESPECS = ("seconds", "milliseconds", "microseconds", "nanoseconds")
+_TIMESPECS: Final = ("seconds", "milliseconds", "microseconds", "nanoseconds")
 _T = TypeVar("_T")
 _S = TypeVar("_S", bound=np.generic)
 _KNOWN: dict[int, dict[Hashable, Any]] = {}

@@ -40,6 +40,7 @@ _MOVES = {
     "above": re.compile(r"(?i)\b(?:up|ris\w+|rose|gain\w*|increas\w+|higher)\b"),
     "below": re.compile(r"(?i)\b(?:down|fall\w*|fell|drop\w*|los[st]\w*|decreas\w+|declin\w+|lower)\b"),
 }
+_BELOW = re.compile(r"(?i)\b(?:below|under|less|lower|most)\b|<")
 _GROUP_WORDS = {
     "week": "week weeks weekly weekend wk wow",
     "month": "month months monthly mo mth mom",
@@ -129,6 +130,20 @@ def _without_stray_group(call: Call, said: str) -> Call:
     return call if spoken else _without(call, "by")
 
 
+def _without_stray_limits(call: Call, question: str) -> Call:
+    """A number that the question gives once is neither both floor and ceiling, nor both a limit and in the period."""
+    period = call.get("time") or ""
+    for key in filter(call.get, COMPARISONS):
+        number = re.compile(rf"(?<![\w.]){re.escape(call.all(key)[0])}(?!\w|\.\d)")
+        if len(number.findall(question)) != 1:
+            continue
+        twice = key in ("below", "most") and call.get(key) in (call.get("above"), call.get("least"))
+        dated = period in question and number.search(period) and call.all(key)[0].isdecimal()
+        if dated or (twice and not _BELOW.search(question)):
+            call = _without(call, key)
+    return call
+
+
 def _with_exception(call: Call, question: str, data: SeriesSet) -> Call:
     """ "Ignoring weekends" is part of the period, which the model may drop or take for the period itself."""
     found, kept = _EXCEPTED.search(question), call.get("time") or ""
@@ -172,6 +187,7 @@ def doubted_operations(question: str, data: SeriesSet) -> list[str]:
 def completed(call: Call, question: str, data: SeriesSet, names: NameResolver, earlier: Sequence[str]) -> Call:
     """A follow-up may carry keys over from the `earlier` messages."""
     call = _without_the_file(_with_whole_names(call, question, data), question, names)
+    call = _without_stray_limits(call, question)
     units = {series.unit for series in data if series.unit}
     call = _with_unit(with_whole_amounts(call, question, units), question, data, names)
     call = _with_plain_words(_with_other_extreme(call, question, names), question)

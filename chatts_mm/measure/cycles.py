@@ -46,7 +46,7 @@ def quiet_points(values: Floats, events: list[Event]) -> Mask:
 def _harmonics(positions: Floats, period: float) -> Floats:
     count = min(_HARMONICS, max(1, int(period / 2.2)))
     turns = np.exp(positions * (2j * np.pi / period))[:, None].repeat(count, axis=1).cumprod(axis=1)
-    return turns.view(np.float64)  # a cosine and a sine for each
+    return np.asarray(turns).view(np.float64)  # a cosine and a sine for each
 
 
 def _baseline(positions: Floats, degree: int, events: list[Event]) -> Floats:

@@ -120,7 +120,7 @@ def grouped(subject: Subject, by: str) -> Subject:
     if sizes.max() == 1 and unit in ("hour", "day"):
         return subject
     np.minimum.at(firsts, codes, subject.rows)
-    keys = pd.Categorical.from_codes(codes, pd.RangeIndex(len(starts)), validate=False)
+    keys = pd.Series(pd.Categorical.from_codes(codes, pd.RangeIndex(len(starts)), validate=False))
     values = pd.Series(subject.values, copy=False).groupby(keys, observed=False).agg(aggregate).to_numpy()
     calendar, held, sizes = unit in CALENDAR_GROUPS, sizes > 0, sizes[sizes > 0]
     groups = replace(

@@ -55,9 +55,11 @@ def _season(view: View) -> Result:
         f"It also repeats every {view.period(one.period)}, with a swing of {subject.figure(one.amplitude)}."
         for one in others
     ]
-    evidence = [replace(subject.evidence("season", one.period), unit="points") for one in (season, *others)]
-    if view.request.call.op == "season" and _lacks_named_cycle(view, [one.period for one in (season, *others)]):
-        return Result("no", fields | {"what": "clearest cycle", "value": fields["period"]}, [], evidence, notes)
+    periods = [season.period, *(one.period for one in others)]
+    evidence = [replace(subject.evidence("season", period), unit="points") for period in periods]
+    if view.request.call.op == "season" and _lacks_named_cycle(view, periods):
+        other = f"That is, none of that length: it repeats every {fields['period']}, with a swing of {fields['size']}."
+        return Result("none", {"summary": fields["summary"]}, evidence=evidence, notes=[other, *notes])
     return Result("periodic", fields, evidence=evidence, notes=notes)
 
 

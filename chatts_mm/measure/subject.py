@@ -90,7 +90,7 @@ class Subject:
     def when(self, index: int) -> str:
         if self.group_starts is None:
             return self.clock.when(int(self.rows[index]))
-        return pd.Timestamp(self.group_starts[index]).strftime(self.group_format)
+        return format(pd.Timestamp(self.group_starts[index]), self.group_format)
 
     def stamp(self, index: int) -> str:
         return self.when(index).partition(" ")[2]
