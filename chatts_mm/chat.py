@@ -21,7 +21,7 @@ from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.model.prompting import Prompt, check_placeholders
 from chatts_mm.model.references import render, settled
 from chatts_mm.model.sentences import taught
-from chatts_mm.placeholders import named_by
+from chatts_mm.placeholders import named_by, spelt_out
 from chatts_mm.restating import LINE_TOKENS, restated, whole_clauses
 from chatts_mm.series import Series, SeriesSet
 from chatts_mm.transcript import CALL, HAND_OVER, PLACEHOLDER, Step, Turn, numbered_questions
@@ -91,7 +91,7 @@ class Chat:
 
     def stream(self, message: str) -> Iterator[str]:
         """Yield the answer's text piece by piece. When it ends, the whole answer is `answers[-1]`."""
-        self._accept(message)
+        message = self._accepted(message)
         answer, history = Answer(self.data), self._turns
         self.latest = answer
         items = numbered_questions(message)
@@ -112,7 +112,7 @@ class Chat:
 
     def request(self, route: str, message: str) -> Request:
         """The message as the model restates it, given that it asks for this route."""
-        self._accept(message)
+        message = self._accepted(message)
         question = message.strip()
         call = restated(self._engine, self._prompt([], Turn(question)), route, question, self._sampling)
         return self._runtime.request(call, question)
@@ -122,16 +122,17 @@ class Chat:
         if self._reading:
             self._reading.join()
 
-    def _accept(self, message: str) -> None:
+    def _accepted(self, message: str) -> str:
         self.settle()
         if not message.strip():
             raise InputError("The question is empty.")
         if len(message) > MAX_QUESTION_CHARACTERS:
             raise InputError(f"A question may have at most {MAX_QUESTION_CHARACTERS:,} characters. Shorten it.")
-        if PLACEHOLDER in message:
+        if PLACEHOLDER in (message := spelt_out(message, self.data)):
             check_placeholders(message, len(self.data))
             if self._unnamed and not self._turns:
                 self._runtime = self._runtime_for(named_by(message, self.data))
+        return message
 
     def _is_rulebook(self, message: str, items: list[str]) -> bool:
         """Whether the model, shown a numbered list as a whole, would apply it as rules."""

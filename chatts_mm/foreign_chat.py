@@ -13,13 +13,13 @@ from chatts_mm.chat import Chat
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.encoders.overview import keep_extremes
 from chatts_mm.errors import InputError
-from chatts_mm.measure.printing import counted, listed
 from chatts_mm.measure.runtime import Runtime
 from chatts_mm.measure.selection import Request
 from chatts_mm.model.engine import Engine, Sampling
 from chatts_mm.restating import Reader
 from chatts_mm.series import Floats, Series, SeriesSet
 from chatts_mm.transcript import PLACEHOLDER, Turn
+from chatts_mm.wording import counted, listed
 
 if TYPE_CHECKING:
     from chatts_mm.model.foreign.engine import ForeignEngine, Piece
@@ -76,7 +76,7 @@ class ForeignChat(Chat):
         return self._foreign.token_spans(text)
 
     def stream(self, message: str) -> Iterator[str]:
-        self._accept(message)
+        message = self._accepted(message)
         history, asked, prompt = self._fitting(message.strip())
         self._notify(asked.notices)
         self.latest = answer = Answer(self.data, prompt_tokens=self._foreign.tokens(prompt))

@@ -1,4 +1,4 @@
-"""Naming bare arrays after the words that introduce their placeholders."""
+"""Placeholders and names: bare arrays are named after the words that introduce them."""
 
 import re
 from dataclasses import replace
@@ -26,6 +26,13 @@ def _name(before: str) -> str:
         return ""
     subject = _SUBJECT.match(_LEAD_IN.sub("", re.split(r"[.;?!] ", line)[-1]))
     return subject[1] if subject and len(subject[1].split()) <= 4 else ""
+
+
+def spelt_out(question: str, data: SeriesSet) -> str:
+    """A series' own name is text, even if it holds a placeholder. Its words still find the series."""
+    for name in (name for name in data.names if PLACEHOLDER in name):
+        question = question.replace(name, " ".join(name.replace(PLACEHOLDER, " ts ts ").split()))
+    return question
 
 
 def named_by(question: str, data: SeriesSet) -> SeriesSet:

@@ -15,11 +15,11 @@ from chatts_mm.dice import Dice
 from chatts_mm.encoders.taxonomy import EVENTS
 from chatts_mm.generation.catalogue import draw_metrics, metric_named
 from chatts_mm.measure.grammar import parse_call
-from chatts_mm.measure.printing import number
 from chatts_mm.measure.result import Result
 from chatts_mm.model.references import render
 from chatts_mm.series import Series, SeriesSet
 from chatts_mm.transcript import PLACEHOLDER, Step, Turn
+from chatts_mm.wording import number
 
 ATTRIBUTES = ("trend", "season", "noise", "events")
 _LONG_NAMES = (

@@ -13,7 +13,7 @@ from functools import cache
 from chatts_mm.data_gen.phrasings import BANK, SERIES, is_held_out, pieces_of
 from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import COMPARISONS, Call, parse_call
-from chatts_mm.measure.printing import number
+from chatts_mm.wording import number
 
 OTHERWISE = Call("check", clauses=(("otherwise", ""),))
 _FIGURE = re.compile(r"(?<![\w.,(-])\d+(?:\.\d+)?(?![\w)]|[.,]\d)")

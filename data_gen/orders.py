@@ -12,9 +12,9 @@ from chatts_mm.data_gen.wording import typed
 from chatts_mm.dice import Dice
 from chatts_mm.generation.catalogue import metrics
 from chatts_mm.measure.grammar import Call, parse_call
-from chatts_mm.measure.printing import number
 from chatts_mm.measure.vocabulary import CLAUSES, EVENTS, LEGS, MODIFIERS
 from chatts_mm.model.constraints import call_fits
+from chatts_mm.wording import number
 
 _WHOLE_NUMBER = re.compile(r"(?<![\w.,:/-])\d+(?![\w:/-]|[.,]\d)")
 _HEADS = ("series", "series", "time series", "signal", "curve", "line", "trace", "sequence", "metric", "dataset")

@@ -11,7 +11,7 @@ from chatts_mm.data_gen.period_phrases import period_phrase
 from chatts_mm.data_gen.phrasings import SERIES, Phrasing, Piece, phrasings
 from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import ALL, COMPARISONS, KEYS, Call, parse_call
-from chatts_mm.measure.printing import number
+from chatts_mm.wording import number
 
 _NAMES = (SERIES, "except", "where", "like", "peak", "trough")
 _PREPOSITION = re.compile(

@@ -161,3 +161,8 @@ def test_two_questions_in_one_message_are_both_answered(bundled, example, table)
 def test_a_total_over_a_year_is_not_taken_for_its_level(bundled):
     passengers = pd.Series(np.arange(36.0), pd.date_range("1954-01-01", periods=36, freq="MS"), name="Passengers")
     assert "is 210" in bundled.ask("total passengers in 1955", passengers).text
+
+
+def test_a_column_named_like_a_placeholder_can_be_asked_about(bundled):
+    answer = bundled.ask("What is the maximum of <ts><ts/>?", {"load": [1.0, 9.0, 2.0], "<ts><ts/>": [4.0, 3.0, 7.0]})
+    assert "<ts><ts/>" in answer.text and answer.evidence[0].value == 7

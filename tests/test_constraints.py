@@ -67,3 +67,8 @@ def test_names_are_printed_as_they_are():
         "It is ",
         "It is $value.",
     )
+
+
+def test_an_events_article_suits_its_kind():
+    result = Result("events", rows=[{"kind": "upward spike"}, {"kind": "sudden increase"}])
+    assert render("It has [a $kind].", result) == "It has an upward spike; a sudden increase."

@@ -3,7 +3,7 @@ import pytest
 
 from chatts_mm.measure.conditions import with_whole_amounts
 from chatts_mm.measure.grammar import parse_call
-from chatts_mm.measure.printing import number
+from chatts_mm.wording import number
 
 NAN = np.nan
 SALES = [5, 9, 2, 9, 7, 1, 3, 8, 6, 4]  # from Monday 2024-01-01

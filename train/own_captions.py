@@ -13,8 +13,8 @@ from chatts_mm.diffusion.scaling import Scaling
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.errors import InputError
 from chatts_mm.generation.axis import MAX_POINTS, MIN_POINTS
-from chatts_mm.measure.printing import listed
 from chatts_mm.series import Floats
+from chatts_mm.wording import listed
 
 _MAX_ROWS = 128
 

@@ -14,12 +14,12 @@ from tqdm import tqdm
 
 from chatts_mm.dice import Dice
 from chatts_mm.errors import InputError
-from chatts_mm.measure.printing import listed
 from chatts_mm.model.processing import ChatTSProcessor
 from chatts_mm.model.prompting import Prompt
 from chatts_mm.train.launch import is_first_rank
 from chatts_mm.train.own_lines import cautions, prompts_of, read_example
 from chatts_mm.train.recipe import AlignStage
+from chatts_mm.wording import listed
 
 _IN_MEMORY_BYTES = 64 * 2**20
 _OPEN_ROWS = 16

@@ -7,9 +7,9 @@ from chatts_mm.app.page.suggestions import suggestions
 from chatts_mm.app.page.turns import Turn
 from chatts_mm.app.page.visit import Visit
 from chatts_mm.charts import MAX_PANELS, concerned, value_of
-from chatts_mm.measure.printing import counted, number
 from chatts_mm.reading.report import inspection
 from chatts_mm.series import SeriesSet
+from chatts_mm.wording import counted, number
 
 _SUGGESTED, _FACTS = 4, 20
 

@@ -13,7 +13,7 @@ from chatts_mm.app.page.shelf import Shelf
 from chatts_mm.app.page.turns import Turn, plainly
 from chatts_mm.charts import MAX_PANELS, Panel, concerned, marked
 from chatts_mm.errors import InputError
-from chatts_mm.measure.printing import counted, listed
+from chatts_mm.wording import counted, listed
 
 if TYPE_CHECKING:
     from chatts_mm.assistant import Assistant

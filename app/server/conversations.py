@@ -14,7 +14,7 @@ from chatts_mm.app.server.schemas import ChatRequest, Reads, SeriesPart
 from chatts_mm.assistant import Assistant
 from chatts_mm.chat import Chat
 from chatts_mm.model.prompting import check_placeholders
-from chatts_mm.placeholders import named_by
+from chatts_mm.placeholders import named_by, spelt_out
 from chatts_mm.series import SeriesSet
 from chatts_mm.transcript import PLACEHOLDER
 
@@ -104,6 +104,7 @@ class Conversation:
         if not exchange.parts:
             return question
         data = read_parts(exchange.parts, self._request)
+        question = spelt_out(question, data)
         bound = len(arrays) if question.count(PLACEHOLDER) == len(arrays) else len(data)
         if PLACEHOLDER in question:
             check_placeholders(question, bound)

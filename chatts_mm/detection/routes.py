@@ -18,11 +18,11 @@ from chatts_mm.encoders.text import Embed
 from chatts_mm.errors import InputError
 from chatts_mm.measure.figures import how_many
 from chatts_mm.measure.grammar import ALL
-from chatts_mm.measure.printing import counted, listed
 from chatts_mm.measure.result import Evidence, Fields, Result
 from chatts_mm.measure.selection import Request
 from chatts_mm.measure.subject import Subject
 from chatts_mm.series import Mask, Series, SeriesSet
+from chatts_mm.wording import counted, listed
 
 _SHOWN = 5
 _MAX_SERIES = 8

@@ -15,8 +15,8 @@ from chatts_mm.detection.witness import Conduct, Witness
 from chatts_mm.errors import InputError
 from chatts_mm.measure.amounts import parse_duration
 from chatts_mm.measure.names.resolve import NameResolver
-from chatts_mm.measure.printing import counted, listed
 from chatts_mm.series import Mask
+from chatts_mm.wording import counted, listed
 
 _MAX_NOTES = 4
 _SAID = {"up": "up", "down": "down", "odd": "unusual", "steady": "as usual"}

@@ -8,8 +8,9 @@ from chatts_mm.detection.dossier import Dossier, Incident
 from chatts_mm.detection.result import Movement
 from chatts_mm.detection.rulebook_text import sentences
 from chatts_mm.measure.clock import Clock
-from chatts_mm.measure.printing import counted, listed, quantity, rounded
+from chatts_mm.measure.printing import quantity, rounded
 from chatts_mm.measure.result import Fields
+from chatts_mm.wording import counted, listed
 
 QUIET = "Nothing unusual stands out."
 _MAX_OTHERS, _MAX_FITS = 3, 3

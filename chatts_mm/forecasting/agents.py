@@ -12,9 +12,9 @@ from chatts_mm.forecasting.guidance import MAX_ANCHORS, Anchor, Finding, Guidanc
 from chatts_mm.forecasting.leaning import changes_of, sentence_for
 from chatts_mm.forecasting.vetting import looks_ahead, statements, vetted
 from chatts_mm.measure.grammar import Call, parse_call
-from chatts_mm.measure.printing import counted
 from chatts_mm.measure.vocabulary import REPORTS
 from chatts_mm.restating import Reader
+from chatts_mm.wording import counted
 
 _PASSAGES = 3
 """How much of a document is read."""

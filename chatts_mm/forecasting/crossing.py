@@ -11,9 +11,10 @@ from chatts_mm.forecasting.telling import interval
 from chatts_mm.measure.amounts import resolve_amount
 from chatts_mm.measure.clock import Clock
 from chatts_mm.measure.grammar import Call
-from chatts_mm.measure.printing import listed, quantity
+from chatts_mm.measure.printing import quantity
 from chatts_mm.measure.result import Evidence, Refusal, Result
 from chatts_mm.series import Floats, Series
+from chatts_mm.wording import listed
 
 _FARTHEST = 1024
 """The prior is not made for longer horizons, so they are forecast only when asked for."""

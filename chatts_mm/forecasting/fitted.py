@@ -17,8 +17,8 @@ from chatts_mm.forecasting.fan import MEDIAN
 from chatts_mm.forecasting.history import History
 from chatts_mm.forecasting.prior import Prior
 from chatts_mm.measure.clock import DAY
-from chatts_mm.measure.printing import listed
 from chatts_mm.series import Floats
+from chatts_mm.wording import listed
 from chatts_mm.writing import whole_folder
 
 FORMAT_VERSION = 1

@@ -23,9 +23,9 @@ from chatts_mm.forecasting.order import Order
 from chatts_mm.forecasting.prior import Prior
 from chatts_mm.forecasting.steadying import on_its_clock, recent, tamed
 from chatts_mm.measure.names.resolve import NameResolver
-from chatts_mm.measure.printing import counted
 from chatts_mm.model.checkpoint import checkpoint_folder
 from chatts_mm.series import Floats, Series
+from chatts_mm.wording import counted
 
 
 class Forecaster:

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from chatts_mm.endpoint import complaint
 from chatts_mm.errors import InputError
-from chatts_mm.measure.printing import listed
 from chatts_mm.series import Floats
+from chatts_mm.wording import listed
 
 FORMAT_VERSION = 1
 MAX_ANCHORS = 5

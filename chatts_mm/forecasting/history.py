@@ -11,9 +11,9 @@ from chatts_mm.errors import InputError
 from chatts_mm.forecasting.future.when import Future
 from chatts_mm.generation.axis import MAX_POINTS
 from chatts_mm.measure.clock import DAY, Clock
-from chatts_mm.measure.printing import counted, listed
 from chatts_mm.measure.rhythm import Rhythm
 from chatts_mm.series import Floats, Series, SeriesSet
+from chatts_mm.wording import counted, listed
 
 CONTEXT = 8192
 """How many of the latest steps a forecast stands on."""

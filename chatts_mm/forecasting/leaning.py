@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from chatts_mm.forecasting.guidance import Lean
-from chatts_mm.measure.printing import listed
 from chatts_mm.series import Floats
+from chatts_mm.wording import listed
 
 _NOUNS = {"up": "rise", "down": "fall", "volatile": "spell of larger swings"}
 _THIRDS = ("early", "in the middle", "late")

@@ -18,11 +18,11 @@ from chatts_mm.forecasting.vetting import vetted
 from chatts_mm.generation.axis import MAX_POINTS
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.grammar import Call
-from chatts_mm.measure.printing import listed
 from chatts_mm.measure.result import Evidence, Result
 from chatts_mm.measure.selection import Request
 from chatts_mm.measure.vocabulary import EFFECTS
 from chatts_mm.series import SeriesSet
+from chatts_mm.wording import listed
 
 _ASKED = ("above", "below", "total", "peak", "trough")
 _MAX_SERIES = 8

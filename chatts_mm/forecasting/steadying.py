@@ -12,8 +12,8 @@ from chatts_mm.forecasting.history import History
 from chatts_mm.generation.parts import straight
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.conditions import runs
-from chatts_mm.measure.printing import listed
 from chatts_mm.series import Floats, Mask, Series
+from chatts_mm.wording import listed
 
 _FEWEST, _ONE_IN, _FAR, _HUGE = 12, 500, 20, 1000
 _CYCLIC = 0.7

@@ -4,7 +4,8 @@ import numpy as np
 
 from chatts_mm.forecasting.forecast import Forecast
 from chatts_mm.forecasting.guidance import Anchor, Stretch
-from chatts_mm.measure.printing import counted, listed, number, quantity, rounded
+from chatts_mm.measure.printing import quantity, rounded
+from chatts_mm.wording import counted, listed, number
 
 _SHOWN = 3
 

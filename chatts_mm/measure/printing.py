@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from chatts_mm.wording import counted as counted
-from chatts_mm.wording import listed as listed
-from chatts_mm.wording import number as number
+from chatts_mm.wording import counted, number
 
 _DURATIONS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 

@@ -10,6 +10,8 @@ _UNFINISHED = re.compile(r"(\[[^\]]*|\$[a-z]*)\Z")
 
 
 def _filled(text: str, fields: Fields) -> str:
+    if fields.get("kind", "").startswith(tuple("aeiou")):
+        text = re.sub(r"\ba (?=\$kind)", "an ", text)
     return FIELD.sub(lambda match: fields.get(match[1], match[0]), text)
 
 

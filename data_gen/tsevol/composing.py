@@ -17,9 +17,9 @@ from chatts_mm.data_gen.wording import typed
 from chatts_mm.dice import Dice
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.options import options_in
-from chatts_mm.measure.printing import number
 from chatts_mm.model.constraints import call_fits
 from chatts_mm.transcript import numbered_questions
+from chatts_mm.wording import number
 
 _ASKED_BY = {
     "level": "max min mean median total std range percentile value change growth first last count summary",

@@ -10,7 +10,8 @@ from chatts_mm.attributes import Attributes
 from chatts_mm.data_gen.groups import Group
 from chatts_mm.encoders.taxonomy import NOISES
 from chatts_mm.generation.catalogue import Metric
-from chatts_mm.measure.printing import counted, number, rounded
+from chatts_mm.measure.printing import rounded
+from chatts_mm.wording import counted, number
 
 WEAK = 0.3
 """A correlation below this is no relation."""

@@ -10,11 +10,11 @@ from transformers import GenerationConfig, PreTrainedConfig, Qwen2ForCausalLM, Q
 
 from chatts_mm.encoders.hub import quiet
 from chatts_mm.errors import InputError
-from chatts_mm.measure.printing import listed
 from chatts_mm.model.checkpoint import Checkpoint, checkpoint_path
 from chatts_mm.model.foreign.encoder import PatchMLP, Sizes
 from chatts_mm.model.foreign.engine import ForeignEngine
 from chatts_mm.precision import device, has_fast_bf16
+from chatts_mm.wording import listed
 
 _BACKBONES: dict[str, Any] = {"Qwen2TSForCausalLM": Qwen2ForCausalLM, "Qwen3TSForCausalLM": Qwen3ForCausalLM}
 # Without a stated precision, transformers keeps that of the stored weights.
