@@ -158,7 +158,8 @@ def test_each_mode_lays_out_a_patch_and_fills_the_last():
     [("qwen2", torch.float16, True), ("qwen3", torch.float16, False), ("qwen3", torch.bfloat16, False)],
 )
 @torch.no_grad()
-def test_logits_and_answer_equal_those_of_a_merge_by_hand(tmp_path, family, dtype, pickled):
+def test_logits_and_answer_equal_those_of_a_merge_by_hand(tmp_path, monkeypatch, family, dtype, pickled):
+    monkeypatch.setattr("chatts_mm.model.foreign.weights.has_fast_bf16", lambda: True)
     (qwen, weights), tokenizer = write(tmp_path, family, dtype, pickled), byte_tokenizer()
     positions = weights["ts_encoder.position_embedding.weight"][[0, 1, 2, 3, 4, 64, 64, 64]].view(2, 8)
     patches = torch.cat((torch.tensor([[-3, 3, -1.5, 0], [1.5] * 4], dtype=dtype), positions), dim=1)
@@ -180,6 +181,13 @@ def test_logits_and_answer_equal_those_of_a_merge_by_hand(tmp_path, family, dtyp
     greedy = qwen.generate(inputs_embeds=merged, max_new_tokens=12, do_sample=False, eos_token_id=stops)[0]
     answer = Assistant.from_pretrained(tmp_path).ask("See <ts><ts/> Why?", [VALUES])
     assert len(answer.text) == 12 and answer.text == tokenizer.decode(greedy)
+
+
+@pytest.mark.skipif(torch.cuda.is_available() or torch.backends.mps.is_available(), reason="It is about the CPU")
+def test_a_cpu_without_bfloat16_computes_in_float32(tmp_path, monkeypatch):
+    monkeypatch.setattr("chatts_mm.model.foreign.weights.has_fast_bf16", lambda: False)
+    write(tmp_path, "qwen3", torch.bfloat16, False)
+    assert load_foreign(Checkpoint.named(tmp_path)).model.dtype == torch.float32
 
 
 def test_a_hub_name_loads(checkpoint, bot, tmp_path, monkeypatch):

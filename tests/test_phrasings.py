@@ -32,7 +32,7 @@ def test_every_training_sentence_refers_only_to_fields_that_its_result_has():
         dialogue = conversations.questions(Dice(seed))
         for (turn,) in dialogue.threads:
             step = turn.steps[0]
-            if step.call and not step.call.startswith("identify"):  # its verdict is drawn
+            if step.text and step.call and not step.call.startswith("identify"):  # its verdict is drawn
                 result = dialogue.runtime().run(parse_call(step.call), turn.question)
                 assert sentence_fits(f"{step.text}\n", result, ""), (step, result)
                 checked += 1

@@ -219,3 +219,11 @@ def test_a_named_code_page_is_used(encoding, name):
 def test_an_unknown_code_page_is_named():
     with pytest.raises(InputError, match='encoding "klingon" is unknown'):
         read_series(b"x\n1", encoding="klingon")
+
+
+def test_a_named_zone_is_kept_though_its_clock_has_not_yet_changed():
+    times = pd.date_range("2025-03-20", periods=48, freq="h", tz="Europe/Berlin")
+    assert read_series(pd.Series(np.arange(48.0), times))[0].times.equals(times)
+    assert read_series(pd.Series(np.arange(48.0), times.tz_convert("UTC")))[0].times[0] == pd.Timestamp(
+        "2025-03-19 23:00"
+    )

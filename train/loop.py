@@ -63,7 +63,7 @@ def last_checkpoint(folder: Path) -> str | None:
 
 def _is_json(path: Path) -> bool:
     try:
-        return bool(json.loads(path.read_bytes()))
+        return path.is_file() and json.loads(path.read_bytes()) is not None
     except (OSError, ValueError):
         return False
 

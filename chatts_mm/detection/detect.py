@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from chatts_mm import wording
 from chatts_mm.detection.incidents import Sighting, gather, interval, marks
 from chatts_mm.detection.readings import Readings
 from chatts_mm.detection.result import THRESHOLD, Detection
@@ -9,7 +10,6 @@ from chatts_mm.detection.robust import ranks
 from chatts_mm.detection.scan import MIN_POINTS, scan
 from chatts_mm.detection.timeline import Timeline
 from chatts_mm.errors import InputError
-from chatts_mm.measure import printing
 from chatts_mm.series import Floats, SeriesSet
 
 MAX_INTERVALS = 20
@@ -31,7 +31,7 @@ def detect(data: SeriesSet, extra: Floats | None = None, limit: int | None = MAX
     factors = np.ones(timeline.length) if extra is None else _say(salience, np.asarray(extra, np.float64))
     groups, slight = gather(sightings, len(data))
     if slight:
-        named = printing.listed(slight)
+        named = wording.listed(slight)
         notes.append(f"Left out as likely chance among {len(data)} series, but listed if searched alone: {named}.")
     intervals = sorted((interval(group, timeline, factors) for group in groups), key=lambda one: -one.score)
     scores = THRESHOLD * (1 - 1 / (1 + salience * factors))
@@ -55,8 +55,8 @@ def _scan_all(data: SeriesSet, timeline: Timeline) -> tuple[Floats, list[Sightin
         counts += np.bincount(places[readings.rows], minlength=timeline.length)
         sightings += [Sighting.of(finding, found, places) for finding in found.findings]
         counters += [series.name] * readings.counter
-    notes = [f"Not searched, with fewer than {MIN_POINTS} values: {printing.listed(short)}."] * bool(short)
-    notes += [f"Read as cumulative, and judged by what each step added: {printing.listed(counters)}."] * bool(counters)
+    notes = [f"Not searched, with fewer than {MIN_POINTS} values: {wording.listed(short)}."] * bool(short)
+    notes += [f"Read as cumulative, and judged by what each step added: {wording.listed(counters)}."] * bool(counters)
     return sums / np.maximum(counts, 1), sightings, notes
 
 

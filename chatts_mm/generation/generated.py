@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 import numpy as np
 import pandas as pd
 
+from chatts_mm import wording
 from chatts_mm.measure import printing
 from chatts_mm.measure.clock import Clock
 from chatts_mm.series import Floats, Series, SeriesSet
@@ -59,7 +60,7 @@ class Generated:
     def summary(self, series: list[Series]) -> str:
         """What was measured on these series of it."""
         first, valid = series[0], np.concatenate([one.values[np.isfinite(one.values)] for one in series])
-        clock, text = Clock(first), f"{printing.listed([one.name for one in series])}, {len(first):,} points"
+        clock, text = Clock(first), f"{wording.listed([one.name for one in series])}, {len(first):,} points"
         if first.times is not None:
             text += f" from {clock.stamp(0)} to {clock.stamp(len(first) - 1)}"
         if not len(valid) or len({one.unit for one in series}) > 1:

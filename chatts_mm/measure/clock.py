@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from chatts_mm import wording
 from chatts_mm.measure import printing
 from chatts_mm.series import Floats, Series
 
@@ -92,10 +93,10 @@ class Clock:
 
     def length(self, seconds: float) -> str:
         if self.wall is None:
-            return printing.counted(seconds, "point")
+            return wording.counted(seconds, "point")
         if self.grain in ("year", "month"):
             months = round(seconds / _MONTH)
-            return printing.counted(months / 12, "year") if months % 12 == 0 else printing.counted(months, "month")
+            return wording.counted(months / 12, "year") if months % 12 == 0 else wording.counted(months, "month")
         return printing.duration(seconds)
 
     @cached_property

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from chatts_mm.measure import printing
+from chatts_mm import wording
 from chatts_mm.measure.amounts import parse_number
 from chatts_mm.measure.grammar import Call
 from chatts_mm.measure.result import Evidence, Fields, Result, yes_or_no
@@ -81,10 +81,10 @@ def _single(figure: Figure, call: Call) -> Result:
 def _gap(best: Figure, other: Figure) -> str:
     gap = abs(best.value - other.value)
     if best.subject.unit == "%":
-        return f"The difference is {printing.number(gap)} percentage points."
+        return f"The difference is {wording.number(gap)} percentage points."
     if min(best.value, other.value) <= 1e-18 * max(best.value, other.value, 0):
         return f"The difference is {best.subject.figure(gap)}."
-    share, ratio = printing.number(gap / other.value * 100), printing.number(best.value / other.value)
+    share, ratio = wording.number(gap / other.value * 100), wording.number(best.value / other.value)
     return f"The difference is {best.subject.figure(gap)} ({share}%), a ratio of {ratio}."
 
 
@@ -113,7 +113,7 @@ def _ranked(figures: list[Figure], call: Call) -> Result:
         "best": who(best),
         "what": what,
         "value": amount(best),
-        "rest": printing.listed([f"{amount(figure)} for {who(figure)}" for figure in rest], MAX_ROWS),
+        "rest": wording.listed([f"{amount(figure)} for {who(figure)}" for figure in rest], MAX_ROWS),
     }
     comparable = len(figures) == 2 and best.subject.unit == rest[0].subject.unit and verdict != "tied"
     notes = [_gap(best, rest[0])] if comparable else []

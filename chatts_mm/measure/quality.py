@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from chatts_mm import wording
 from chatts_mm.errors import InputError
-from chatts_mm.measure import counters, printing
+from chatts_mm.measure import counters
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.conditions import runs
 from chatts_mm.measure.figures import lowest
@@ -47,7 +48,7 @@ def _clocks(request: Request) -> list[tuple[Subject, str]]:
 
 def _scope(request: Request, tables: list[Subject]) -> str:
     everything = len(tables) == len(request.data) > 1
-    return "The data" if everything else printing.listed([table.name for table in tables])
+    return "The data" if everything else wording.listed([table.name for table in tables])
 
 
 def gaps(request: Request) -> Result:
@@ -60,7 +61,7 @@ def gaps(request: Request) -> Result:
     fields = {"name": name, "step": clock.length(clock.step)}
     if not len(holes):
         blanks = sum(int(np.isnan(one.values).sum()) for one in _tables(request))
-        notes = [f"{printing.counted(blanks, 'cell')} in those rows {'is' if blanks == 1 else 'are'} blank."]
+        notes = [f"{wording.counted(blanks, 'cell')} in those rows {'is' if blanks == 1 else 'are'} blank."]
         return Result("none", fields, evidence=[table.evidence("gaps", 0)], notes=notes if blanks else [])
     notes = []
     if clock.step == DAY and clock.wall is not None and (clock.wall.day_of_week < 5).all():
@@ -68,7 +69,7 @@ def gaps(request: Request) -> Result:
     longest = holes[lowest(-steps[holes], 3)]
     rows = [{"start": table.stamp(i), "end": table.stamp(i + 1), "length": clock.length(steps[i])} for i in longest]
     evidence = table.evidence("gaps", len(holes), *((i, i + 1) for i in longest))
-    return Result("found", fields | {"count": printing.counted(len(holes), "gap")}, rows, [evidence], notes)
+    return Result("found", fields | {"count": wording.counted(len(holes), "gap")}, rows, [evidence], notes)
 
 
 def missing(request: Request) -> Result:
@@ -79,7 +80,7 @@ def missing(request: Request) -> Result:
             alike.setdefault(np.packbits(blank).tobytes(), []).append(table)
     if not alike:
         absent = sum(int((np.diff(t.seconds) > _GAP * t.clock.step).sum()) for t in tables[:1])
-        notes = [f"The times do skip: they have {printing.counted(absent, 'gap')} with no rows."] if absent else []
+        notes = [f"The times do skip: they have {wording.counted(absent, 'gap')} with no rows."] if absent else []
         return Result(
             "none", {"name": _scope(request, tables)}, evidence=[tables[0].evidence("missing", 0)], notes=notes
         )
@@ -92,7 +93,7 @@ def missing(request: Request) -> Result:
         places = [table.stamp(a) if a == b else f"{table.stamp(a)} to {table.stamp(b)}" for a, b in spans[:5]]
         count = f"{blank.sum()} of {len(blank)}"
         rows.append(
-            {"name": _scope(request, group), "count": count, "when": printing.listed(places, 4, count=len(spans))}
+            {"name": _scope(request, group), "count": count, "when": wording.listed(places, 4, count=len(spans))}
         )
         evidence.append(table.evidence("missing", blank.sum(), *spans[:200]))
     others = sum(map(len, groups[_MAX_ROWS:]))
@@ -105,13 +106,13 @@ def duplicates(request: Request) -> Result:
     spans = np.transpose(runs(np.diff(table.seconds) == 0))
     evidence = [table.evidence("duplicates", len(spans), *((first, last + 1) for first, last in spans[:200]))]
     rows = [{"when": table.stamp(first), "count": f"{last - first + 2} times"} for first, last in spans[:_MAX_ROWS]]
-    fields = {"name": name, "total": printing.counted(len(spans), "repeated timestamp")}
+    fields = {"name": name, "total": wording.counted(len(spans), "repeated timestamp")}
     return Result("found" if rows else "none", fields, rows, evidence)
 
 
 def _those(request: Request, chosen: list[Subject]) -> Result:
     evidence = [table.evidence(request.call.op, "yes") for table in chosen]
-    fields = {"names": printing.listed([table.label for table in chosen], 20)} if chosen else {}
+    fields = {"names": wording.listed([table.label for table in chosen], 20)} if chosen else {}
     return Result("found" if chosen else "none", fields, evidence=evidence)
 
 
@@ -155,7 +156,7 @@ def coverage(request: Request) -> Result:
         "name": name,
         **_extent(subjects),
         "length": length,
-        "count": printing.counted(len(fullest.values), "value"),
+        "count": wording.counted(len(fullest.values), "value"),
     }
     return Result("ok", fields, evidence=[s.evidence("coverage", len(s.values)) for s in subjects[:_MAX_ROWS]])
 
@@ -165,9 +166,9 @@ def columns(request: Request) -> Result:
     request.call = Call(request.call.op)
     data, subjects = request.data, request.subjects(list(request.data))
     names = [s.name if not s.unit or s.unit in s.name else f"{s.name} ({s.unit})" for s in data]
-    fields = {"count": str(len(data)), "names": printing.listed(names, 24), **_extent(subjects)}
+    fields = {"count": str(len(data)), "names": wording.listed(names, 24), **_extent(subjects)}
     if request.call.op == "cause":
-        return Result("absent cause", fields | {"names": printing.listed(data.names, 5)})
+        return Result("absent cause", fields | {"names": wording.listed(data.names, 5)})
     return Result("ok", fields, evidence=[Evidence("columns", "", f"{fields['start']} to {fields['end']}", len(data))])
 
 

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from chatts_mm import wording
 from chatts_mm.attributes import Event
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.encoders.taxonomy import lasting
 from chatts_mm.errors import InputError
-from chatts_mm.measure import derive, printing
+from chatts_mm.measure import derive
 from chatts_mm.measure.amounts import parse_number
 from chatts_mm.measure.cycles import quiet_points
 from chatts_mm.measure.excerpts import LONG, block_means
@@ -90,11 +91,11 @@ def correlate(request: Request) -> Result:
     del scored[max(2, how_many(request.call, 4)) :]
     first, second, r = scored[0]
     evidence = [_evidence(a, b, "correlation", value) for a, b, value in scored]
-    fields = {"name": first.name, "other": second.label, "value": printing.number(r)}
+    fields = {"name": first.name, "other": second.label, "value": wording.number(r)}
     if len(scored) == 1:
         return Result("unrelated" if abs(r) < _WEAK else "positive" if r > 0 else "negative", fields, evidence=evidence)
-    rest = [f"{printing.number(value)} for {f'{a.label} and ' * everyone}{b.label}" for a, b, value in scored[1:]]
-    return Result("lowest" if weakest else "highest", fields | {"rest": printing.listed(rest, 31)}, evidence=evidence)
+    rest = [f"{wording.number(value)} for {f'{a.label} and ' * everyone}{b.label}" for a, b, value in scored[1:]]
+    return Result("lowest" if weakest else "highest", fields | {"rest": wording.listed(rest, 31)}, evidence=evidence)
 
 
 def lag(request: Request) -> Result:
@@ -112,7 +113,7 @@ def lag(request: Request) -> Result:
     best = int(np.abs(scores).argmax())
     shift, (leader, follower) = best - reach, (first, second) if best >= reach else (second, first)
     length = first.clock.length(abs(shift) * first.clock.step)
-    fields = {"name": leader.name, "other": follower.label, "length": length, "value": printing.number(scores[best])}
+    fields = {"name": leader.name, "other": follower.label, "length": length, "value": wording.number(scores[best])}
     verdict = "unrelated" if abs(scores[best]) < min(0.8, chance) else "leads" if shift else "none"
     return Result(verdict, fields, evidence=[_evidence(leader, follower, "lead", length)])
 

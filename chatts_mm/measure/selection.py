@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from chatts_mm import wording
 from chatts_mm.attributes import Attributes
-from chatts_mm.measure import counters, derive, printing
+from chatts_mm.measure import counters, derive
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.conditions import Condition
 from chatts_mm.measure.grammar import ALL, Call
@@ -78,7 +79,7 @@ class Request:
         return self._one_of(found) if len(found) > 1 and strict else found
 
     def _absent(self, words: str) -> Refusal:
-        return Refusal("absent series", words=f'"{words}"', names=printing.listed(self.data.names))
+        return Refusal("absent series", words=f'"{words}"', names=wording.listed(self.data.names))
 
     def edited(self, series: Series) -> Series:
         """The conversation's latest edit of the series, or the series itself."""
@@ -144,7 +145,7 @@ class Request:
         wholes = [Subject.of(one) for one in series or self.series()]
         filled = [subject for subject in wholes if len(subject.values)]
         if not filled:
-            raise Refusal("absent values", name=printing.listed([subject.label for subject in wholes]))
+            raise Refusal("absent values", name=wording.listed([subject.label for subject in wholes]))
         filled = (
             derive.in_common_unit(filled) if self.call.op in _COMPARES_LEVELS or self.call.get("combine") else filled
         )
@@ -214,4 +215,4 @@ class Request:
 
 
 def _which(candidates: list[Series]) -> Refusal:
-    return Refusal("ambiguous", names=printing.listed([series.name for series in candidates], last="or"))
+    return Refusal("ambiguous", names=wording.listed([series.name for series in candidates], last="or"))

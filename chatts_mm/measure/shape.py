@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from chatts_mm import wording
 from chatts_mm.attributes import Event
 from chatts_mm.encoders.taxonomy import NOISES
-from chatts_mm.measure import printing
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.figures import how_many
 from chatts_mm.measure.result import Result, yes_or_no
@@ -46,7 +46,7 @@ def _season(view: View) -> Result:
         return Result("none", {"summary": "no clear cycle"}, evidence=[subject.evidence("season", "none")])
     fields = {
         "period": view.period(season.period),
-        "points": printing.number(round(season.period, 2)),
+        "points": wording.number(round(season.period, 2)),
         "size": subject.figure(season.amplitude),
         "summary": f"a cycle of {view.period(season.period)}",
     }
@@ -95,7 +95,7 @@ def event_result(request: Request, found: list[tuple[View, Event]], noun: str, *
         request.memory.point_at(view.subject, view.index(event.start))
     summary = f"{rows[0]['kind']} {rows[0]['when']}, {rows[0]['detail']}" if rows else f"no {noun}"
     least = "at least " * more
-    fields = {"what": noun, "count": least + printing.counted(len(found), noun), "summary": summary}
+    fields = {"what": noun, "count": least + wording.counted(len(found), noun), "summary": summary}
     notes = [f"These are the largest {len(shown)} of {least}{len(found)}."] if len(found) > len(shown) else []
     notes += ["The series is long, so only its most restless stretches were searched."] * more
     return Result("found" if rows else "none", fields, rows, evidence, notes)

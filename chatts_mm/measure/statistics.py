@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from chatts_mm import wording
 from chatts_mm.errors import InputError
 from chatts_mm.measure import counters, derive, printing
 from chatts_mm.measure.amounts import parse_number
@@ -59,7 +60,7 @@ def _percentile(subject: Subject, call: Call) -> Figure:
     rank = {999: 99.9, 9999: 99.99}.get(int(rank), rank * 100 if 0 < rank < 1 else rank)
     if not 0 <= rank <= 100:
         raise InputError("A percentile lies between 0 and 100.")
-    return Figure(subject, f"p{printing.number(rank)}", float(np.percentile(subject.values, rank)))
+    return Figure(subject, f"p{wording.number(rank)}", float(np.percentile(subject.values, rank)))
 
 
 def _value(subject: Subject, _: Call) -> Figure:
@@ -228,5 +229,5 @@ def difference(request: Request) -> Result:
         raise InputError(f"{first} and {second} are in different units.")
     fields = {"value": after.figure(abs(new - old)), "first": first, "last": second}
     notes = [f"That is a change of {printing.quantity((new - old) / abs(old) * 100, '%')}."] if old else []
-    notes += [f"Their ratio is {printing.number(new / old)}."] if old else []
+    notes += [f"Their ratio is {wording.number(new / old)}."] if old else []
     return Result("ok", fields, evidence=[after.evidence("difference", new - old)], notes=notes)

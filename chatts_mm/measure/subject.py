@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from chatts_mm import wording
 from chatts_mm.measure import printing
 from chatts_mm.measure.clock import Clock, read_only
 from chatts_mm.measure.periods.resolve import Period
@@ -104,7 +105,7 @@ class Subject:
         return self.clock.wall is None, self.moment(index)
 
     def points(self, count: int) -> str:
-        return printing.counted(count, self.group or self.clock.noun)
+        return wording.counted(count, self.group or self.clock.noun)
 
     def evidence(self, operation: str, value: float | str | None, *marks: tuple[int, int]) -> Evidence:
         """`marks` index this subject's values."""

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from chatts_mm import wording
 from chatts_mm.errors import InputError
 from chatts_mm.measure import derive, printing, statistics
 from chatts_mm.measure.amounts import parse_duration, resolve_amount
@@ -193,9 +194,9 @@ def _count(breach: Breach, as_share: bool = False) -> Figure:
     fields = {**breach.fields, "count": subject.points(count), "share": printing.quantity(share, "%")}
     notes = []
     if count and subject.clock.wall is not None and subject.group is None and subject.clock.noun == "point":
-        days = printing.counted(derive.days_among(subject, breach.firsts, breach.lasts), "day")
+        days = wording.counted(derive.days_among(subject, breach.firsts, breach.lasts), "day")
         time = subject.clock.length(count * subject.clock.step)
-        notes.append(f"At the usual step that is {time}, in {printing.counted(breach.runs, 'run')} on {days}.")
+        notes.append(f"At the usual step that is {time}, in {wording.counted(breach.runs, 'run')} on {days}.")
     what = f"{'share of time' if as_share else 'count'} {breach.condition}"
     counted = replace(subject, unit="%" if as_share else None)
     return Figure(counted, what, share if as_share else count, verdict="found", fields=fields, notes=notes)
@@ -221,7 +222,7 @@ def episodes(request: Request) -> Result:
     request.memory.point_at(breach.subject, int(breach.firsts[0]))
     notes = [f"These are the first {_MAX_RUNS}."] if breach.runs > _MAX_RUNS else []
     if others := [hit.subject.name for hit in hits if hit is not breach]:
-        notes.append(f"It also happened in {printing.listed(others)}.")
-    fields = {**breach.fields, "count": printing.counted(breach.runs, "run")}
+        notes.append(f"It also happened in {wording.listed(others)}.")
+    fields = {**breach.fields, "count": wording.counted(breach.runs, "run")}
     rows = [breach.run(first, last) for first, last in breach.earliest(_MAX_RUNS)]
     return Result("found", fields, rows, [breach.evidence("episodes", breach.runs)], notes)

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from chatts_mm import wording
 from chatts_mm.attributes import Attributes, Event, Season
 from chatts_mm.encoders.normalise import bridge_gaps
 from chatts_mm.encoders.taxonomy import direction, lasting
-from chatts_mm.measure import printing
 from chatts_mm.measure.changepoints import change_points
 from chatts_mm.measure.clock import DAY
 from chatts_mm.measure.cycles import Cycle, cycle_beside
@@ -143,11 +143,11 @@ class View:
     def period(self, points: float) -> str:
         subject = self.subject
         if subject.clock.wall is None or len(subject.values) < 2 or subject.span <= 0:
-            return printing.counted(round(points, 1), "point")
+            return wording.counted(round(points, 1), "point")
         natural = [period for period in _NATURAL_PERIODS if abs(points * self.step / period - 1) < 0.04]
         seconds = natural[0] if natural else round(points) * self.step
         length = "1 year" if seconds == _NATURAL_PERIODS[-1] else subject.clock.length(float(f"{seconds:.4g}"))
-        return f"{length} ({printing.counted(round(seconds / self.step), 'point')})"
+        return f"{length} ({wording.counted(round(seconds / self.step), 'point')})"
 
     @property
     def step(self) -> float:

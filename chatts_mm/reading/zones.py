@@ -35,7 +35,9 @@ class Clock:
 
     @cached_property
     def fixed(self) -> timezone | None:
-        """The offset, if there is just one."""
+        """The offset, if there is just one. A zone whose clock changes has none, as it knows the changes to come."""
+        if self.zone is not None and self.zone.utcoffset(None) is None:
+            return None
         if self.offsets is None or (lowest := np.fmin.reduce(self.offsets)) != np.fmax.reduce(self.offsets):
             return None
         return timezone(timedelta(seconds=float(lowest)))
@@ -83,7 +85,9 @@ def to_index(clock: Clock, reading: Reading) -> pd.DatetimeIndex:
     if zone is None or not _shows(zone, instants, clock.wall):
         reading.note(f"Times are in {names}, which fit no time zone. They are kept as written, without offsets.")
         return pd.DatetimeIndex(clock.wall)
-    reading.note(f"Times keep the file's clock, which moves between {names}.")
+    reading.note(
+        f"Times keep the file's clock, which moves between {names}." if " and " in names else f"Times are in {zone}."
+    )
     return instants.tz_convert(zone)
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
+from chatts_mm import wording
 from chatts_mm.errors import InputError
-from chatts_mm.measure import printing
 from chatts_mm.measure.amounts import parse_duration, parse_number, resolve_amount, unit_of
 from chatts_mm.measure.claims import pairs
 from chatts_mm.measure.claims.chances import Finding, every, grade, within
@@ -54,7 +54,7 @@ class Figure:
 
 
 def _plain(value: float, slack: float) -> Figure:
-    return Figure(value, printing.number(round(value, 2)), slack)
+    return Figure(value, wording.number(round(value, 2)), slack)
 
 
 def _of_cycle(sample: Sample, name: str, one: Cycle) -> Figure:
@@ -75,9 +75,9 @@ def _of_events(sample: Sample, name: str) -> Figure:
     if name == "regimes":
         breaks = [1 + (one.start > 0.05 and one.end < 0.95) for one in sample.pattern[1]]
         count = 1 + sum(breaks) + sum(one.chance > 0.5 for one in changes(sample)) + 2 * int(sample.flat.any())
-        return replace(_plain(count, 0.5), sentence=f"{sample.name} has {printing.counted(count, 'regime')}")
+        return replace(_plain(count, 0.5), sentence=f"{sample.name} has {wording.counted(count, 'regime')}")
     if name in _COUNTS:
-        return replace(_plain(len(found), 0.5), sentence=f"{sample.name} has {printing.counted(len(found), name[:-1])}")
+        return replace(_plain(len(found), 0.5), sentence=f"{sample.name} has {wording.counted(len(found), name[:-1])}")
     missing = f"{sample.name} has no clear {kind or 'event'}"
     if not found:
         return Figure(0.0, "none", 0.1 * whole.scale, 0.3 if name in ("duration", "position") else 1.0, missing)
@@ -118,7 +118,7 @@ def _of_values(sample: Sample, name: str, at: int) -> Figure:
     if name == "variance":
         if not np.isfinite(spread * spread):
             raise InputError(f"{sample.name}'s variance is too large a number. Ask for its standard deviation.")
-        return Figure(spread * spread, printing.number(float(f"{spread * spread:.3g}")), 1e-4 * spread * spread)
+        return Figure(spread * spread, wording.number(float(f"{spread * spread:.3g}")), 1e-4 * spread * spread)
     if name == "slope":
         slope, clock = course(sample).rise / sample.span, sample.subject.clock
         shown = f"{sample.size(slope)} per {'step' if clock.wall is None else sample.steps(1).removeprefix('1 ')}"

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy
 
+from chatts_mm import wording
 from chatts_mm.measure import printing
 from chatts_mm.measure.claims.fitting import FLOOR, Fit, decompose, persistence
 from chatts_mm.measure.claims.regimes import Piece, lines, split, without_mimics
@@ -234,5 +235,5 @@ class Sample:
     def steps(self, count: float) -> str:
         clock = self.subject.clock
         if clock.wall is None:
-            return printing.counted(round(count, 1), "point")
+            return wording.counted(round(count, 1), "point")
         return clock.length((round(count) if count > 5 else round(count, 1)) * clock.step)
