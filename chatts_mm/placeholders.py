@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from chatts_mm.series import SeriesSet
-from chatts_mm.transcript import PLACEHOLDER
+from chatts_mm.transcript import PLACEHOLDER, SPELT
 
 _QUOTED = re.compile(r'["“]([^"”\n]+)["”]')
 _LEAD_IN = re.compile(
@@ -29,9 +29,9 @@ def _name(before: str) -> str:
 
 
 def spelt_out(question: str, data: SeriesSet) -> str:
-    """A series' own name is text, even if it holds a placeholder. Its words still find the series."""
+    """A series' own name is text, even if it holds a placeholder."""
     for name in (name for name in data.names if PLACEHOLDER in name):
-        question = question.replace(name, " ".join(name.replace(PLACEHOLDER, " ts ts ").split()))
+        question = question.replace(name, name.replace(PLACEHOLDER, SPELT))
     return question
 
 

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 PLACEHOLDER = "<ts><ts/>"
+SPELT = "ts ts"
+"""What stands for a placeholder that is only part of a series' name."""
 CALL, VERDICT = "@", "="
 HAND_OVER = "I would have to estimate this, with measurements off."
 """What the model learns to write while measuring, where the answer that it was taught is not allowed there."""

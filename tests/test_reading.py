@@ -111,7 +111,7 @@ def test_reads_standard_input(monkeypatch):
         FRAME[::-1],
         FRAME.set_index("time"),
         FRAME.set_index("time").to_period("D"),
-        FRAME.set_index("time").tz_localize("Asia/Tokyo"),
+        FRAME.set_index("time").tz_localize("+09:00"),
         FRAME.set_index("time")["cpu"],
         FRAME.melt("time"),
         {"time": DAYS, "cpu": np.array(CPU)},

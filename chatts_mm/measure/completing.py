@@ -16,13 +16,14 @@ from chatts_mm.measure.numerals import to_digits
 from chatts_mm.measure.periods.resolve import resolve_period
 from chatts_mm.measure.vocabulary import CLAUSES
 from chatts_mm.series import SeriesSet
+from chatts_mm.transcript import PLACEHOLDER, SPELT
 from chatts_mm.units import convertible, is_common_unit
 
 _WANTED_UNIT = re.compile(r"(?i)(?:^|\b(?:in|many) )([^\W\d][\w/]+)")
 _TOTAL = re.compile(r"(?i)(?<![a-z])total(?![a-z])")
 _WEAKEST = re.compile(r"(?i)\b(weakest|least (?:related|correlated|similar))\b")
 _THE_FILE = re.compile(r"(?i)\b(?:my|our|this|the) (download|upload|export|extract|log|attachment|report|workbook)\b")
-_AWKWARD = re.compile("[|;]|^=")
+_AWKWARD = re.compile(f"[|;]|^=|{PLACEHOLDER}")
 _NAMING = ("where", "like", "peak", "trough", "except")
 _SMALL_NUMBER = re.compile(r"\d{1,3}")
 _NOT_WANTED = ("percent", "percentage", "pct", "fraction", "ratio")
@@ -104,13 +105,14 @@ def _without_the_file(call: Call, question: str, names: NameResolver) -> Call:
 
 def _with_whole_names(call: Call, question: str, data: SeriesSet) -> Call:
     """The model copies a name such as "in|out" or "=SUM(A1:A2)" in pieces, and may take a piece for an argument."""
-    awkward = (name for name in data.names if _AWKWARD.search(name) and name in question)
-    for name in sorted(awkward, key=len, reverse=True):
-        question = question.replace(name, " ")
+    for name in sorted(filter(_AWKWARD.search, data.names), key=len, reverse=True):
+        if (said := name.replace(PLACEHOLDER, SPELT)) not in question:
+            continue
+        question = question.replace(said, " ")
         pieces = {
             words
             for words in chain(call.series, *(call.all(key) for key in call.arguments if key not in CHOICES))
-            if words != name and words in name and not re.search(rf"(?<!\w){re.escape(words)}(?!\w)", question)
+            if words != name and words in said and not re.search(rf"(?<!\w){re.escape(words)}(?!\w)", question)
         }
         call = replace(call, series=tuple(dict.fromkeys(name if words in pieces else words for words in call.series)))
         for key in [key for key, values in call.arguments.items() if pieces.issuperset(values)]:
