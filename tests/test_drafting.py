@@ -10,14 +10,18 @@ FOLLOW_UPS = ["And memory?", "What about March 12?", "Same for latency"]
     ("question", "call"),
     [
         ("And memory?", "max memory|time in May"),
-        ("same for the memory, please", "max memory|time in May"),
+        ("same for the memory please", "max memory|time in May"),
         ("What about the 20th?", "max cpu|time the 20th"),
         ("median instead", "median cpu|time in May"),
+        ("And the lowest?", "min cpu|time in May"),
     ],
 )
 def test_a_short_follow_up_is_expected_to_change_one_part_of_the_last_call(question, call):
-    question = question.replace(",", "")
     assert expected_call(question, parse_call("max cpu|time in May"), "memory".__eq__) == f"@{call}\n=ok\n"
+
+
+def test_a_number_is_expected_to_be_a_new_limit():
+    assert expected_call("And above 65?", parse_call("count cpu|above 60"), bool) == "@count cpu|above 65\n=ok\n"
 
 
 def test_a_draft_finds_its_way_back_to_what_was_expected():

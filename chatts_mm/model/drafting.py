@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from chatts_mm.measure.grammar import KEYS, Call
+from chatts_mm.measure.grammar import COMPARISONS, KEYS, Call
 from chatts_mm.transcript import CALL, VERDICT
 
 _DRAFT, _COPIED = 10, 2
@@ -14,15 +14,20 @@ _MAX_REMEMBERED = 20_000
 _FOLLOW_UP_WORDS = 7
 _FILLER = r"and|also|ok|okay|now|so|then|same|what|how|about|too|instead|please|again"
 _NEW_PART = re.compile(rf"(?is)(?:(?:{_FILLER})\b,?\s+)*(.*?)(?:\s+(?:{_FILLER}))?[?.!\s]*\Z")
+_LIMIT = re.compile(r"(?i)(?:(?:above|over|below|under|make it) )?(-?\d[\d.,]*%?)")
+_OPERATIONS = {"highest": "max", "maximum": "max", "peak": "max", "lowest": "min", "minimum": "min", "average": "mean"}
 
 
 def expected_call(question: str, previous: Call | None, names_a_series: Callable[[str], object]) -> str:
-    """A short follow-up mostly puts its own words in the place of the last call's series, operation or time."""
+    """A short follow-up mostly puts its own words in the place of the last call's operation, limit, series or time."""
     if previous is None or previous.clauses or len(question.split()) > _FOLLOW_UP_WORDS:
         return CALL
     new = _NEW_PART.sub(r"\1", question, count=1)
-    if (bare := re.sub(r"(?i)^((for|the) )+", "", new)) in KEYS:
-        call = replace(previous, op=bare)
+    bare, limits = re.sub(r"(?i)^((for|the) )+", "", new), [key for key in COMPARISONS if previous.get(key)]
+    if (op := _OPERATIONS.get(bare.lower(), bare.lower())) in KEYS:
+        call = replace(previous, op=op)
+    elif limits and (limit := _LIMIT.fullmatch(new)):
+        call = replace(previous, arguments=previous.arguments | {limits[0]: (limit[1],)})
     elif names_a_series(bare):
         call = replace(previous, series=(bare,))
     else:
