@@ -1,6 +1,8 @@
 """The command that writes a model for a vLLM server that someone else starts."""
 
 import shlex
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +18,7 @@ def export(folder: Annotated[Path, Argument(file_okay=False, help="A new folder.
     """Write the language model for vLLM, and print the command that serves it."""
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose another folder.")
-    with whole_folder(folder) as scratch:
+    with whole_folder(folder) as scratch, redirect_stdout(sys.stderr):  # where some libraries log
         from chatts_mm.model import vllm_export
         from chatts_mm.model.checkpoint import Checkpoint
 

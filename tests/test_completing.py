@@ -118,3 +118,22 @@ def test_a_daily_cycle_is_no_yes_to_a_weekly_one(perceive):
     assert weekly.verdict == "none"
     assert "it repeats every 1 day" in weekly.notes[0]
     assert runtime.run(parse_call("season"), "Is there a daily cycle?").verdict == "periodic"
+
+
+def test_a_shops_takings_are_compared_between_years_to_the_penny():
+    days = pd.date_range("2023-01-01", "2024-12-31")
+    takings = np.where(days.year == 2023, 1000.01, 1100.01) + 50 * (days.month == 10)
+    takings[400] = np.nan
+    data = SeriesSet((Series("takings", takings, days, "£"), Series("customers", np.arange(731.0) % 7, days)))
+
+    def run(call, question=""):
+        return Runtime(data, None).run(parse_call(call), question)
+
+    grown = run("change takings|time 2024; 2023", "How much did total takings grow in 2024 compared with 2023?")
+    assert grown.fields["value"] == "403053.65 £" and "366553.65 £" in grown.fields["rest"]
+    assert "The total of takings (2024) leaves out 1 blank value." in grown.notes
+    assert (
+        run("change takings|time 2024; 2023", "Did it rise more in 2024 vs 2023?").fields["what"] == "change of takings"
+    )
+    [best] = run("max money|by month total").evidence
+    assert (best.series, best.marks, best.extent) == ("takings", ((639, 669),), (0, 730))

@@ -14,6 +14,7 @@ from chatts_mm.measure.grammar import ALL, CHOICES, COMPARISONS, KEYS, Call
 from chatts_mm.measure.names.resolve import NameResolver
 from chatts_mm.measure.numerals import to_digits
 from chatts_mm.measure.periods.resolve import resolve_period
+from chatts_mm.measure.printing import MONEY
 from chatts_mm.measure.vocabulary import CLAUSES
 from chatts_mm.series import SeriesSet
 from chatts_mm.transcript import PLACEHOLDER, SPELT
@@ -37,6 +38,8 @@ _RUNNER_UP = re.compile(
 _COMBINED = re.compile(r"(?i)\b(?:combined|(?:put|added|taken) together)\b")
 _WHICH = re.compile(r"(?i)\b(?:which|who|each|rank\w*|compare\w*|than|versus|vs)\b")
 _ENDED = re.compile(r"(?i)\b(?:did|does)\b.*\b(?:end|finish|close out)\b(?! of\b)")
+_AGAINST = re.compile(r"(?i)\b(?:compared (?:with|to)|versus|vs|against|relative to)\b")
+_WITHIN_EACH = re.compile(r"(?i)\b(?:which|more|less|most|faster|slower|growth|change[sd]?\b.*\bchange)\b")
 _MOVES = {
     "above": re.compile(r"(?i)\b(?:up|ris\w+|rose|gain\w*|increas\w+|higher)\b"),
     "below": re.compile(r"(?i)\b(?:down|fall\w*|fell|drop\w*|los[st]\w*|decreas\w+|declin\w+|lower)\b"),
@@ -101,6 +104,14 @@ def _without_the_file(call: Call, question: str, names: NameResolver) -> Call:
     files = {form.lower() for found in _THE_FILE.finditer(question) for form in (found[0], found[1])}
     kept = [words for words in call.series if words.lower() not in files or names.resolve(words).status != "absent"]
     return replace(call, series=tuple(kept))
+
+
+def _with_money(call: Call, data: SeriesSet, names: NameResolver) -> Call:
+    """ "Money" is the one series in a currency, unless a series is called so."""
+    priced = [one.name for one in data if one.unit in MONEY]
+    loose = [words for words in call.series if words.lower() in ("money", "cash") and len(priced) == 1]
+    absent = [words for words in loose if names.resolve(words).status == "absent"]
+    return replace(call, series=tuple(priced[0] if words in absent else words for words in call.series))
 
 
 def _with_whole_names(call: Call, question: str, data: SeriesSet) -> Call:
@@ -173,6 +184,9 @@ def _with_plain_words(call: Call, question: str) -> Call:
     if call.op in ("count", "share", "streak") and call.get("as") in ("diff", "percent") and not has_condition(call):
         ways = [key for key, words in _MOVES.items() if words.search(question)]
         return _with(call, **{ways[0]: "0"}) if len(ways) == 1 else call
+    if call.op in ("change", "growth") and len(call.all("time")) == 2 and _AGAINST.search(question):
+        level = "total" if _TOTAL.search(question) else "mean"  # "grow in May compared with April" is between them
+        return call if _WITHIN_EACH.search(question) else replace(call, op=level)
     if call.op == "value" and set(call.arguments) == {"time"} and _ENDED.search(question):
         return replace(call, op="last")
     return call
@@ -189,7 +203,7 @@ def doubted_operations(question: str, data: SeriesSet) -> list[str]:
 def completed(call: Call, question: str, data: SeriesSet, names: NameResolver, earlier: Sequence[str]) -> Call:
     """A follow-up may carry keys over from the `earlier` messages."""
     call = _without_the_file(_with_whole_names(call, question, data), question, names)
-    call = _without_stray_limits(call, question)
+    call = _without_stray_limits(_with_money(call, data, names), question)
     units = {series.unit for series in data if series.unit}
     call = _with_unit(with_whole_amounts(call, question, units), question, data, names)
     call = _with_plain_words(_with_other_extreme(call, question, names), question)

@@ -120,6 +120,7 @@ def grouped(subject: Subject, by: str) -> Subject:
     if sizes.max() == 1 and unit in ("hour", "day"):
         return subject
     np.minimum.at(firsts, codes, subject.rows)
+    np.maximum.at(lasts := np.zeros_like(firsts), codes, subject.rows)
     keys = pd.Series(pd.Categorical.from_codes(codes, pd.RangeIndex(len(starts)), validate=False))
     values = pd.Series(subject.values, copy=False).groupby(keys, observed=False).agg(aggregate).to_numpy()
     calendar, held, sizes = unit in CALENDAR_GROUPS, sizes > 0, sizes[sizes > 0]
@@ -130,6 +131,7 @@ def grouped(subject: Subject, by: str) -> Subject:
         rows=firsts[held],
         group=unit if calendar else "group",
         group_starts=starts[held],
+        group_ends=lasts[held],
         group_format=label,
     )
     partial = [groups.stamp(end) for end in (0, -1) if sizes[end] < 0.8 * np.median(sizes)]

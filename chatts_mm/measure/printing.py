@@ -4,6 +4,7 @@ import numpy as np
 
 from chatts_mm.wording import counted, number
 
+MONEY = ("$", "€", "£", "USD", "EUR", "GBP")
 _DURATIONS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
@@ -14,6 +15,8 @@ def rounded(value: float, width: float) -> float:
 
 
 def quantity(value: float, unit: str | None, spread: float = 0.0) -> str:
+    if unit in MONEY and abs(value) < 1e9:
+        spread = min(spread or 1, 1)  # keeps the cents
     return number(value, spread) + ("" if not unit else unit if unit == "%" else f" {unit}")
 
 

@@ -131,9 +131,20 @@ def statistic(request: Request) -> Result:
     if len(figures) == 1 and has_condition(call) and not call.get("where"):
         figure = figures[0]
         figure.verdict = yes_or_no(bool(Condition.of(call, figure.subject).holds(np.array([figure.value]))[0]))
+    if call.op == "total" and set(call.arguments) <= {"time", "unit"}:
+        request.notes += [note for subject in subjects for note in _blanks_left_out(subject)][:2]
     if call.op == "total" and len(call.all("time")) == len(figures) > 1:
         request.notes.append(f"Together they come to {subjects[0].figure(sum(one.value for one in figures))}.")
     return report(request, figures)
+
+
+def _blanks_left_out(subject: Subject) -> list[str]:
+    """A counter's total loses nothing by them."""
+    blank = np.isnan(subject.source.values)
+    count = int((blank & subject.period.mask if subject.period else blank).sum())
+    if not count or counters.is_counter(subject.source):
+        return []
+    return [f"The total of {subject.name} leaves out {wording.counted(count, 'blank value')}."]
 
 
 def _meant_of_counter(request: Request) -> Call:

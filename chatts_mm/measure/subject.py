@@ -31,6 +31,8 @@ class Subject:
     group: str | None = None
     group_starts: NDArray[np.datetime64] | None = None
     """When each group begins; for weekdays and the like, some time in 1970."""
+    group_ends: Indices | None = None
+    """The position of each group's last point."""
     group_format: str = ""
     """How a group is written with its preposition, such as "in %Y-%m"."""
     notes: list[str] = field(default_factory=list)
@@ -83,7 +85,9 @@ class Subject:
     def keep(self, mask: Mask | slice) -> "Subject":
         part = slice(None) if not isinstance(mask, slice) and mask.all() else mask  # a slice copies nothing
         starts = None if self.group_starts is None else self.group_starts[part]
-        return replace(self, values=self.values[part], rows=self.rows[part], group_starts=starts, notes=[*self.notes])
+        ends = None if self.group_ends is None else self.group_ends[part]
+        kept = replace(self, values=self.values[part], rows=self.rows[part], notes=[*self.notes])
+        return replace(kept, group_starts=starts, group_ends=ends)
 
     def figure(self, value: float) -> str:
         return printing.quantity(float(value), self.unit, self.spread)
@@ -110,8 +114,9 @@ class Subject:
     def evidence(self, operation: str, value: float | str | None, *marks: tuple[int, int]) -> Evidence:
         """`marks` index this subject's values."""
         span = self.period.label if self.period else f"{self.stamp(0)} to {self.stamp(-1)}"
-        rows = tuple((int(self.rows[first]), int(self.rows[last])) for first, last in marks)
+        ends = self.rows if self.group_ends is None else self.group_ends
+        marked = self.rows if self.group == "group" else ends  # a weekday's points lie all over the series
+        rows = tuple((int(self.rows[first]), int(marked[last])) for first, last in marks)
         measured = value if value is None or isinstance(value, str) else float(value)
-        return Evidence(
-            operation, self.source.name, span, measured, self.unit, rows, (int(self.rows[0]), int(self.rows[-1]))
-        )
+        extent = int(self.rows.min()), int(ends.max())
+        return Evidence(operation, self.source.name, span, measured, self.unit, rows, extent)
