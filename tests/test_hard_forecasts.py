@@ -52,7 +52,7 @@ def test_our_runner_gives_the_chronos_librarys_quantiles(chronos_files, tmp_path
     config["chronos_config"]["max_output_patches"] = 2
     (tmp_path / chronos.CONFIG_FILE).write_text(json.dumps(config))
     (tmp_path / chronos.WEIGHTS_FILE).symlink_to(chronos_files[1])
-    ours = chronos.Chronos(tmp_path / chronos.CONFIG_FILE, chronos_files[1], torch.device("cpu"), torch.float32)
+    ours = chronos.Chronos(tmp_path / chronos.CONFIG_FILE, chronos_files[1], torch.device("cpu"))
     library = Chronos2Pipeline.from_pretrained(tmp_path)
     for history, horizon in ((changed(NOISY[:150], slice(20, 60), np.nan), 20), (NOISY[:2], 3), (NOISY[:30], 40)):
         wanted = library.predict([history.copy()], prediction_length=horizon)[0][0].numpy()

@@ -175,6 +175,12 @@ def test_a_numbered_rulebook_is_applied_whole_and_remembered(chat):
     assert chat.send("apply those rules again").text == answer.text and answer.plot()
 
 
+def test_background_that_is_taken_for_rules_still_gets_the_incidents(data):
+    runtime = Runtime(data, None, routes={"detect": routes.route(restate=restate)})
+    result = runtime.run(parse_call("detect|use rules"), "This is from our shop. What went on?")
+    assert result.verdict.startswith("found") and "none was applied" in " ".join(result.notes)
+
+
 def test_rules_that_do_not_fit_are_not_claimed_to(chat, data):
     assert "no rule to apply" in chat.send("use my rules").text
     twin = copy(chat)

@@ -1,5 +1,6 @@
 """Detection as a step of a conversation: "anything unusual last night?", "which of these rules fits?"."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -24,6 +25,7 @@ from chatts_mm.measure.subject import Subject
 from chatts_mm.series import Mask, Series, SeriesSet
 from chatts_mm.wording import counted, listed
 
+_ASKS_FOR_RULES = re.compile(r"(?i)rule|(?:run|play) ?book|polic|guideline|checklist")
 _SHOWN = 5
 _MAX_SERIES = 8
 """In the evidence of one incident, or of none."""
@@ -75,8 +77,10 @@ def _rules(request: Request, restate: Restate | None) -> tuple[Rule, ...]:
         for message in reversed(memory.messages):
             if not memory.rules and sum(len(sentences(item.text)) for item in items(message)) > 1:
                 memory.rules = read_rules(message, restate)
-    if not memory.rules:
+    if not memory.rules and _ASKS_FOR_RULES.search(request.question):
         raise InputError(NO_RULES)
+    if not memory.rules:  # the model took some background for a rule
+        request.notes.append("No rule was found in the message, so none was applied.")
     return memory.rules
 
 

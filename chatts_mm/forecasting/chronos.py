@@ -56,22 +56,20 @@ def _masses(levels: tuple[float, ...]) -> Floats:
 
 
 class Chronos:
-    """`dtype` is that of the layers' matrices. Values go in, are summed and come out in float32."""
-
-    def __init__(self, settings: Path, path: Path, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, settings: Path, path: Path, device: torch.device) -> None:
         config = json.loads(settings.read_text(encoding="utf-8"))
-        own, self._device, self._dtype = config["chronos_config"], device, dtype
+        own, self._device = config["chronos_config"], device
         self.levels: tuple[float, ...] = tuple(own["quantiles"])
         self._context, self._patch = own["context_length"], own["input_patch_size"]
         self._reach, self._clock = self._patch * own["max_output_patches"], own["time_encoding_scale"]
         self._heads, self._epsilon = config["num_heads"], config["layer_norm_epsilon"]
         self._pitches = config["rope_theta"] ** -(torch.arange(0, config["d_kv"], 2, device=device) / config["d_kv"])
 
-        def kept(weights: Weights, dtype: torch.dtype = torch.float32) -> Weights:
-            return {name: weight.to(device, dtype, copy=True) for name, weight in weights.items()}
+        def kept(weights: Weights) -> Weights:
+            return {name: weight.to(device, copy=True) for name, weight in weights.items()}
 
         layers = (_layer(_read(path, f"encoder.block.{i}.layer.")) for i in range(config["num_layers"]))
-        self._layers = [kept(layer, dtype) for layer in layers]
+        self._layers = [kept(layer) for layer in layers]
         self._inward, self._outward = (kept(_read(path, f"{end}put_patch_embedding.")) for end in ("in", "out"))
         self._gain = kept(_read(path, "encoder.final_layer_norm."))["weight"]
         self._separator = kept(_read(path, "shared."))["weight"][config["reg_token_id"]][None]
@@ -115,11 +113,11 @@ class Chronos:
             return rms_norm(tokens, tokens.shape[-1:], eps=self._epsilon)
 
         def through(matrix: Tensor, tokens: Tensor) -> Tensor:
-            return linear(normed(tokens).to(self._dtype), matrix)
+            return linear(normed(tokens), matrix)
 
         for layer in self._layers:
             parts = through(layer["inward"], tokens).view(1, len(tokens), 3, self._heads, -1).permute(2, 0, 3, 1, 4)
-            query, key = (parts[:2] * cos + parts[:2].roll(len(self._pitches), -1) * sin).to(self._dtype)
+            query, key = parts[:2] * cos + parts[:2].roll(len(self._pitches), -1) * sin
             if layer is self._layers[-1]:
                 query, tokens = query[..., -ahead:, :], tokens[-ahead:]
             heard = scaled_dot_product_attention(query, key, parts[2], scale=1.0)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from safetensors import SafetensorError
 
 from chatts_mm.encoders.hub import model_file
@@ -12,7 +11,7 @@ from chatts_mm.errors import InputError
 from chatts_mm.forecasting.chronos import CONFIG_FILE, WEIGHTS_FILE, Chronos
 from chatts_mm.forecasting.fan import LEVELS
 from chatts_mm.forecasting.history import CONTEXT
-from chatts_mm.precision import device, has_fast_bf16
+from chatts_mm.precision import device
 from chatts_mm.series import Floats
 
 DEFAULT_MODEL = "amazon/chronos-2"
@@ -40,7 +39,7 @@ class Prior:
         except InputError as error:
             raise InputError(f"Forecasts stand on Chronos-2, a download of 480 MB. {error}") from error
         try:
-            return Chronos(config, weights, device(), torch.bfloat16 if has_fast_bf16() else torch.float32)
+            return Chronos(config, weights, device())
         except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
             raise InputError(
                 f"The copy of {self.model} in {weights.parent} is damaged: {error}. "
