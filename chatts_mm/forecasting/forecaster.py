@@ -21,7 +21,7 @@ from chatts_mm.forecasting.guidance import Guidance
 from chatts_mm.forecasting.history import History
 from chatts_mm.forecasting.order import Order
 from chatts_mm.forecasting.prior import Prior
-from chatts_mm.forecasting.steadying import on_its_clock, recent, tamed
+from chatts_mm.forecasting.steadying import on_its_clock, recent, tamed, widened
 from chatts_mm.measure.names.resolve import NameResolver
 from chatts_mm.model.checkpoint import checkpoint_folder
 from chatts_mm.series import Floats, Series
@@ -101,7 +101,9 @@ class Forecaster:
         else:
             notes += [f"The fitted correction was not used: {misfit}."] if self.fitted else []
             quantiles = [
-                self.prior.quantiles([recent(values, history.step, horizon)], int(steps.max()) + 1)[0][:, steps]
+                widened(
+                    self.prior.quantiles([recent(values, history.step, horizon)], int(steps.max()) + 1)[0][:, steps]
+                )
                 for values, steps in on_its_clock(calm, horizon)
             ]
         return [Fan(Bounds.of(one).plausible(levels)) for one, levels in zip(history.data, quantiles, strict=True)]

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from chatts_mm.encoders.normalise import bridge_gaps
+from chatts_mm.forecasting.fan import MEDIAN
 from chatts_mm.forecasting.history import History
 from chatts_mm.generation.parts import straight
 from chatts_mm.measure.clock import DAY
@@ -17,6 +18,7 @@ from chatts_mm.wording import listed
 
 _FEWEST, _ONE_IN, _FAR, _HUGE = 12, 500, 20, 1000
 _CYCLIC = 0.7
+_WIDER = 1.1
 _ENOUGH, _HORIZONS, _REPEATS = 2048, 8, 3
 
 Steps = NDArray[np.intp]
@@ -93,3 +95,8 @@ def recent(values: Floats, step: float | None, horizon: int) -> Floats:
     if len(values) <= enough or len(valid) < enough / 2 or not np.ptp(valid):
         return values
     return values if _repeats_slowly(values, enough // _REPEATS) else latest
+
+
+def widened(quantiles: Floats) -> Floats:
+    """(levels, horizon), spread about the median. On real series, the prior's 80% intervals cover about 75%."""
+    return np.asarray(quantiles[MEDIAN] + _WIDER * (quantiles - quantiles[MEDIAN]))

@@ -12,7 +12,7 @@ from chatts_mm.eval.report import Report, progress
 from chatts_mm.series import Mask, SeriesSet
 
 SEED = 2027
-"""One guard, against taking a random walk for a drift, was added after a run with it. No setting was chosen on it."""
+"""No setting was chosen on it, though it prompted the guard against taking a random walk for a drift."""
 REPEATS = 2 * len(INCIDENTS)
 _SLACK = 3
 """An alarm this many points from an incident has found it."""
