@@ -62,8 +62,9 @@ def under(bundled, sales):
     )
 
 
-def test_without_text_the_priors_quantiles_are_returned_and_the_paths_keep_to_them(bundled, sales, plain):
+def test_without_text_the_priors_quantiles_are_widened_and_the_paths_keep_to_them(bundled, sales, plain):
     prior = bundled.forecaster.prior.quantiles([sales["sales"].to_numpy()], 14)[0]
+    prior += 0.1 * (prior - prior[LEVELS.index(0.5)])
     assert np.allclose([plain.quantile(level)[0] for level in LEVELS], prior)
     assert plain.samples.shape == (64, 1, 14)
     inside = (plain.samples >= plain.quantile(0.1)) & (plain.samples <= plain.quantile(0.9))
